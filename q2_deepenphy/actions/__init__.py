@@ -1,0 +1,1 @@
+"""QIIME 2 in, QIIME 2 out."""

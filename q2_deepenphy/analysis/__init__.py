@@ -1,0 +1,1 @@
+"""Cross-validation, baselines, metrics and attribution."""

@@ -1,0 +1,1 @@
+"""Estimators, input views, the ensemble, calibration and the stored format."""

@@ -1,0 +1,32 @@
+"""Split samples into folds that keep groups whole and the outcome balanced."""
+
+import numpy as np
+
+from .outcome import Outcome
+
+
+def assign_folds(outcome: Outcome, groups: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each sample's fold, so that fold ``k`` holds about ``shares[k]`` of every class.
+
+    Numbers are stratified by quintile. Groups go in random order, the largest first, each to the
+    fold that most lacks what it holds. Unlike scikit-learn's splitter this takes unequal shares,
+    leaves no fold empty while groups remain, and is quick for 10,000 groups.
+    """
+    strata = outcome.values
+    if outcome.classes is None:
+        strata = np.searchsorted(np.quantile(strata, [0.2, 0.4, 0.6, 0.8], method="lower"), strata)
+    held = np.zeros((groups.max() + 1, strata.max() + 1))
+    np.add.at(held, (groups, strata), 1)
+    order = rng.permutation(len(held))
+    order = order[np.argsort(-np.log2(held[order].sum(1)).astype(int), kind="stable")]
+    held /= np.maximum(held.sum(0), 1)
+
+    filled, fold = np.zeros((len(shares), held.shape[1])), np.empty(len(held), int)
+    for position, group in enumerate(order):
+        cost = (filled + held[group] / 2) @ held[group] / shares
+        fullness = filled.sum(1) / shares
+        if len(order) - position <= (fullness == 0).sum():
+            cost = fullness
+        fold[group] = np.lexsort((fullness, cost.round(12)))[0]
+        filled[fold[group]] += held[group]
+    return fold[groups]

@@ -1,0 +1,1 @@
+"""PhyNN in torch, its fused CPU kernel, and training."""

@@ -1,0 +1,28 @@
+"""How long and how hard to train."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """Adam with a linear warm-up and decay. ``keep_best`` keeps each member's best-validated state."""
+
+    steps: int
+    warm_up: int
+    batch_size: int
+    learning_rate: float
+    l1: float
+    l2: float
+    dropout: float
+    mixup: bool
+    check_every: int
+    keep_best: bool
+
+    def rate(self, step: int) -> float:
+        """The learning rate of ``step``, counted from 1."""
+        falling = (self.steps + 1 - step) / (self.steps + 1 - self.warm_up)
+        return self.learning_rate * min(step / max(self.warm_up, 1), falling)
+
+    @property
+    def checks(self) -> list[int]:
+        return [*range(self.check_every, self.steps, self.check_every), self.steps]

@@ -1,0 +1,170 @@
+"""A vector of float32 lanes for numba, so that the kernel need not hope for auto-vectorisation.
+
+A vector spans several registers, which hides the latency of chained multiply-adds. LLVM lowers it
+to whatever the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+
+
+class Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Vector) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+vector = Vector()
+
+
+def _address(builder: ir.IRBuilder, pointer: ir.Value, column: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.gep(pointer, [column]), _VECTOR.as_pointer())
+
+
+def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, lanes: list[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
+
+
+def _vectors(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[ir.Value]:
+    """The arguments as vectors: a number fills all lanes."""
+    vectors = []
+    for kind, value in zip(signature.args, values, strict=True):
+        if kind != vector:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), number, _INT(0))
+            value = _shuffle(builder, first, first, [0] * LANES)
+        vectors.append(value)
+    return vectors
+
+
+def _lanewise(emit: Callable[..., ir.Value], *arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return emit(builder, *_vectors(context, builder, signature, values))
+
+    return vector(*arguments), generate
+
+
+@intrinsic
+def row(_: Any, array: Any, index: Any) -> Any:
+    """A pointer to one row of a C-ordered float32 matrix."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        matrix = context.make_array(signature.args[0])(context, builder, values[0])
+        n_columns = cgutils.unpack_tuple(builder, matrix.shape)[1]
+        return builder.gep(matrix.data, [builder.mul(values[1], n_columns)])
+
+    return types.CPointer(types.float32)(array, types.intp), generate
+
+
+@intrinsic
+def load(_: Any, pointer: Any, column: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(_address(builder, *values), align=4)
+
+    return vector(pointer, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, pointer: Any, column: Any, value: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(builder, *values[:2]), align=4)
+
+    return types.void(pointer, types.intp, vector), generate
+
+
+@intrinsic
+def splat(_: Any, number: Any) -> Any:
+    """A vector with ``number`` in every lane."""
+    return _lanewise(lambda builder, value: value, number)
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: ir.IRBuilder, *v: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered(">", v[0], v[1]), v[2], v[3])
+
+    return _lanewise(emit, a, b, then, otherwise)
+
+
+@intrinsic
+def exp_below_zero(_: Any, value: Any) -> Any:
+    """``exp(min(value, 0))`` to float32 accuracy, as a power of two times a polynomial."""
+
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+        def constant(number: float) -> ir.Constant:
+            return ir.Constant(_VECTOR, [number] * LANES)
+
+        for comparison, bound in ("<", constant(0.0)), (">", constant(-30.0)):
+            x = builder.select(builder.fcmp_ordered(comparison, x, bound), x, bound)
+        x = builder.fmul(x, constant(1.4426950408889634))
+        whole = builder.fptosi(builder.fsub(x, constant(0.5)), _INTS)
+        rest = builder.fsub(x, builder.sitofp(whole, _VECTOR))
+        series, term = [constant(1.0)], 1.0
+        for order in range(1, 7):
+            term *= 0.6931471805599453 / order
+            series.append(constant(term))
+        result = series.pop()
+        while series:
+            product = builder.fmul(result, rest, flags=["contract"])
+            result = builder.fadd(product, series.pop(), flags=["contract"])
+        exponent = builder.shl(whole, ir.Constant(_INTS, [23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(result, _INTS), exponent), _VECTOR)
+
+    return _lanewise(emit, value)
+
+
+@intrinsic
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sum of each of four vectors' lanes. Adding them together shares the shuffles."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        def fold(left: ir.Value, right: ir.Value, size: int, run: int) -> ir.Value:
+            """Add the halves of each ``run`` of the first ``size`` lanes of both."""
+            low = [lane for lane in range(size) if lane % run < run // 2]
+            high = [lane + run // 2 for lane in low]
+            return builder.fadd(_shuffle(builder, left, right, low), _shuffle(builder, left, right, high))
+
+        run = LANES
+        while run > LANES // 4:
+            values, run = [fold(v, v, run, run) for v in values], run // 2
+        pairs = [fold(*values[i : i + 2], 2 * run, run) for i in (0, 2)]
+        joined, run = fold(pairs[0], pairs[1], 2 * run, run // 2), run // 4
+        while run > 1:
+            joined, run = fold(joined, joined, 4 * run, run), run // 2
+        sums = [builder.extract_element(joined, _INT(lane)) for lane in range(4)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(types.float32, 4)(vector, vector, vector, vector), generate
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanewise(lambda builder, *v: getattr(builder, instruction)(*v, flags=["contract"]), a, b)
+
+    @overload(function)
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
+        return (lambda a, b: apply(a, b)) if vector in (a, b) else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

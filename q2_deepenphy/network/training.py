@@ -1,0 +1,139 @@
+"""Train all members of an ensemble together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.optim.adam import adam
+
+from .objective import Targets, loss
+from .phynn import N_MASKS, PhyNNs, State
+from .schedule import Schedule
+
+Batches = Callable[[np.ndarray], torch.Tensor]
+"""Gives the inputs ``[inputs, samples]`` of some samples; the caller may overwrite them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A state, its validation ``scores`` ``[members, outputs, samples]`` and ``curves`` ``[checks, members]``."""
+
+    state: State
+    scores: torch.Tensor
+    curves: np.ndarray
+
+
+class Optimiser:
+    """Adam on all members' summed losses and penalties, which keeps the members independent.
+
+    It calls torch's functional Adam: the class would import torch's compiler, which takes a second.
+    """
+
+    def __init__(self, network: PhyNNs, schedule: Schedule, *, classify: bool) -> None:
+        self._network, self._schedule, self._classify = network, schedule, classify
+        self._moments = [torch.zeros_like(network.vector)], [torch.zeros_like(network.vector)]
+        self._count = torch.zeros((), dtype=torch.float32, device=network.device)
+        self._fixed = torch.from_numpy(network.layout.identity_weights).to(network.device)
+
+    def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float, masks: torch.Tensor | None = None) -> None:
+        network, schedule = self._network, self._schedule
+        total = loss(network(x, masks), targets, classify=self._classify).sum()
+        (gradient,) = torch.autograd.grad(total, network.vector)
+        vector = network.vector.detach()
+        # The penalties are lambda * sum / (2 * batch size), over weights and batch-norm scales.
+        penalised = slice(network.layout.n_weights + network.layout.n_norms)
+        if schedule.l1:
+            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * x.shape[1]))
+        if schedule.l2:
+            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / x.shape[1])
+        gradient.index_fill_(0, self._fixed, 0)
+        adam(
+            [vector], [gradient], *self._moments, [], [self._count],
+            fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+
+
+def train(
+    network: PhyNNs,
+    batches: Batches,
+    targets: Targets,
+    *,
+    training: np.ndarray,
+    validation: np.ndarray,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    on_step: Callable[[], None],
+) -> Trained:
+    """Train on the samples ``training``, in full batches that run on from one epoch into the next."""
+    optimiser, device = Optimiser(network, schedule, classify=targets.classify), network.device
+    size, checks, truth = schedule.batch_size, set(schedule.checks), targets.take(validation)
+    best, curves, queue = _Best(network, truth), [], training[:0]
+    masks = None
+    if schedule.dropout:
+        kept = rng.random((8 * N_MASKS, size), np.float32) >= schedule.dropout
+        masks = torch.from_numpy(kept / np.float32(1 - schedule.dropout)).to(device)
+
+    for step in range(1, schedule.steps + 1):
+        while len(queue) < size:
+            queue = np.concatenate([queue, rng.permutation(training)])
+        rows, queue = queue[:size], queue[size:]
+        x, y = batches(rows).to(device), targets.values[:, rows].to(device)
+        if schedule.mixup:
+            shares = torch.from_numpy(rng.random(size // 2, np.float32)).to(device)
+            x, y = _mix_halves(x, shares), _mix_halves(y, shares)
+        first = rng.integers(7 * N_MASKS)
+        optimiser.step(x, y, schedule.rate(step), None if masks is None else masks[first : first + N_MASKS])
+        on_step()
+
+        if step in checks:
+            scores = _scores(network, batches, validation, size)
+            curves.append(truth.merit(scores))
+            best.offer(scores, curves[-1], always=not schedule.keep_best)
+
+    baseline = loss(torch.from_numpy(targets.constant)[:, None], truth.values, classify=targets.classify)
+    if not (loss(best.scores, truth.values, classify=targets.classify) < 1e4 * (1 + baseline)).all():
+        raise ValueError(f"Training diverged at learning_rate {schedule.learning_rate:g}. Choose a lower one.")
+    return Trained(network.without_gain(best.state), best.scores, np.array(curves))
+
+
+def _mix_halves(values: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
+    """Mixup in place: each sample of the first half and its partner in the second trade a share."""
+    first, second = values[:, : len(shares)], values[:, len(shares) : 2 * len(shares)]
+    first.sub_(second)
+    second.addcmul_(first, shares)
+    first.mul_(1 - 2 * shares).add_(second)
+    return values
+
+
+def _scores(network: PhyNNs, batches: Batches, rows: np.ndarray, size: int) -> torch.Tensor:
+    network.eval()
+    size = max(size, 64)
+    scores = [network(batches(rows[start : start + size])).cpu() for start in range(0, len(rows), size)]
+    network.train()
+    return torch.cat(scores, dim=-1)
+
+
+class _Best:
+    """Each member's best state so far. Loss breaks ties, and decides where ROC-AUC is undefined."""
+
+    def __init__(self, network: PhyNNs, truth: Targets) -> None:
+        layout = network.layout
+        self._network, self._truth = network, truth
+        self._keys = [(np.inf, np.inf)] * len(layout.members)
+        self.state = State(np.zeros(layout.n_parameters, "f4"), np.zeros((2, layout.n_norms), "f4"))
+        self.scores = torch.full((len(layout.members), layout.n_outputs, truth.values.shape[1]), np.nan).float()
+
+    def offer(self, scores: torch.Tensor, merit: np.ndarray, *, always: bool) -> None:
+        layout, truth = self._network.layout, self._truth
+        losses = loss(scores, truth.values, classify=truth.classify).numpy()
+        parameters, statistics = self._network.vector.detach().cpu().numpy(), self._network.statistics.cpu().numpy()
+        weights, norms = layout.bounds("weight"), layout.bounds("norm")
+        for member, key in enumerate(zip(np.nan_to_num(-merit if truth.classify else merit), losses, strict=True)):
+            if always or (np.isfinite(key[1]) and key < self._keys[member]):
+                self._keys[member], self.scores[member] = key, scores[member]
+                own = slice(*norms[member : member + 2])
+                self.state.statistics[:, own] = statistics[:, own]
+                for bounds in weights, norms + layout.n_weights, norms + layout.n_weights + layout.n_norms:
+                    own = slice(*bounds[member : member + 2])
+                    self.state.parameters[own] = parameters[own]

@@ -1,0 +1,38 @@
+"""What the user is told about their inputs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was left out or repaired. Estimators keep these, and reports show them.
+
+    Attributes
+    ----------
+    subject : str
+        ``samples``, ``features``, ``branches`` or ``covariates``.
+    reason : str
+        What was done to them, and why.
+    count : int
+    ids : list of str
+        All of them, where they have names.
+    """
+
+    subject: str
+    reason: str
+    count: int
+    ids: list[str]
+
+
+def note(subject: str, reason: str, ids: Iterable[object]) -> list[Note]:
+    """One note on ``ids``, or none if there are none."""
+    names = sorted(map(str, ids))
+    return [Note(subject, reason, len(names), names)] if names else []
+
+
+def some(values: Iterable[object], limit: int = 4) -> str:
+    """Quote a few values for an error message."""
+    names = list(dict.fromkeys(map(str, values)))
+    shown = ", ".join(repr(name if len(name) <= 120 else name[:119] + "…") for name in names[:limit])
+    return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

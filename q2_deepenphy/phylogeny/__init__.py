@@ -1,0 +1,1 @@
+"""The tree as arrays, its bands, and collapsing it by taxon."""

@@ -1,0 +1,143 @@
+"""A rooted tree as arrays in preorder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A rooted tree whose nodes are numbered in preorder, so that a clade is a range of nodes.
+
+    Attributes
+    ----------
+    parent : ndarray of int
+        Each node's parent; -1 for the root, which is node 0.
+    length : ndarray of float
+        The length of the branch above each node.
+    tip_ids : list of str
+        The tips' names, in preorder.
+    """
+
+    parent: np.ndarray
+    length: np.ndarray
+    tip_ids: list[str]
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    @cached_property
+    def is_tip(self) -> np.ndarray:
+        return np.bincount(self.parent[1:], minlength=len(self)) == 0
+
+    @cached_property
+    def tips(self) -> np.ndarray:
+        """The node of each tip."""
+        return np.flatnonzero(self.is_tip)
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        """Each node's distance from the root."""
+        depth = [0.0, *self.length[1:].tolist()]
+        for node, parent in enumerate(self.parent[1:].tolist(), 1):
+            depth[node] += depth[parent]
+        return np.array(depth)
+
+    @property
+    def height(self) -> float:
+        return float(self.depth.max())
+
+    @cached_property
+    def stop(self) -> np.ndarray:
+        """One past each node's last descendant."""
+        stop, parents = list(range(1, len(self) + 1)), self.parent.tolist()
+        for node in range(len(self) - 1, 0, -1):
+            if stop[node] > stop[parents[node]]:
+                stop[parents[node]] = stop[node]
+        return np.array(stop)
+
+    @cached_property
+    def tip_range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's tips, as start and stop positions in ``tip_ids``."""
+        return np.searchsorted(self.tips, np.arange(len(self))), np.searchsorted(self.tips, self.stop)
+
+    @property
+    def n_tips(self) -> np.ndarray:
+        """The number of tips in each node's clade."""
+        start, stop = self.tip_range
+        return stop - start
+
+    def clade_sums(self, values: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Sum ``values`` ``[tips, ...]`` over each clade, giving ``[nodes, ...]``."""
+        running = np.zeros((len(values) + 1, *values.shape[1:]))
+        np.cumsum(values, axis=0, dtype=float, out=running[1:])
+        start, stop = self.tip_range
+        return running[stop[nodes]] - running[start[nodes]]
+
+    def nearest_marked(self, marked: np.ndarray) -> np.ndarray:
+        """For each node, itself if marked, else its lowest marked ancestor, else the root."""
+        target = np.where(marked, np.arange(len(self)), self.parent)
+        target[0] = 0
+        while not np.array_equal(target, jumped := target[target]):
+            target = jumped
+        return target
+
+    def spanning_nodes(self, keep: np.ndarray) -> np.ndarray:
+        """The tips marked in ``keep`` ``[tips]`` and the nodes at which their lineages meet."""
+        used = self.clade_sums(keep) > 0
+        forks = np.bincount(self.parent[1:], weights=used[1:], minlength=len(self)) > 1
+        return np.flatnonzero(used & (forks | self.is_tip))
+
+    def restrict(self, nodes: np.ndarray) -> "Tree":
+        """The tree on ``nodes`` (ascending, the first above all others), with distances kept.
+
+        A node that loses all its descendants becomes a tip, named after its first tip.
+        """
+        position = np.full(len(self), -1)
+        position[nodes] = np.arange(len(nodes))
+        above = self.nearest_marked(position >= 0)[self.parent[nodes]]
+        parent, length = position[above], self.depth[nodes] - self.depth[above]
+        parent[0], length[0] = -1, 0.0
+        shape = Tree(parent, length, [])
+        return replace(shape, tip_ids=[self.tip_ids[i] for i in self.tip_range[0][nodes[shape.tips]]])
+
+    def with_tips_at_root(self, tip_ids: Sequence[str]) -> "Tree":
+        """Add tips on branches of no length, straight from the root."""
+        return Tree(
+            np.concatenate([self.parent, np.zeros(len(tip_ids), int)]),
+            np.concatenate([self.length, np.zeros(len(tip_ids))]),
+            [*self.tip_ids, *tip_ids],
+        )
+
+    def in_name_order(self) -> "Tree":
+        """Order each node's children by their first tip name, whatever order the file had."""
+        first = np.full(len(self), len(self))
+        first[self.tips[np.argsort(np.array(self.tip_ids, dtype=object))]] = np.arange(len(self.tips))
+        lowest, parents = first.tolist(), self.parent.tolist()
+        for node in range(len(self) - 1, 0, -1):
+            lowest[parents[node]] = min(lowest[parents[node]], lowest[node])
+        # In this order a node comes after its parent and after its earlier siblings.
+        order = np.argsort(lowest, kind="stable")[1:].tolist()
+        size = (self.stop - np.arange(len(self))).tolist()
+        position, free = [0] * len(self), [1] * len(self)
+        for node in order:
+            position[node] = free[parents[node]]
+            free[parents[node]] += size[node]
+            free[node] = position[node] + 1
+        moved = np.array(position)
+        old = np.argsort(moved)
+        parent = np.concatenate([[-1], moved[self.parent[old[1:]]]])
+        return Tree(parent, self.length[old], [self.tip_ids[i] for i in np.argsort(moved[self.tips])])
+
+    def with_long_branches_capped(self) -> "Tree":
+        """Cap each branch at twice the usual depth of a tip, so that no contaminant sets the height.
+
+        That depth is measured from the lowest node above three quarters of the tips, because
+        midpoint rooting puts half of a contaminant's branch above all the others.
+        """
+        bulk = np.flatnonzero(self.n_tips >= 0.75 * len(self.tips))[-1]
+        start, stop = self.tip_range
+        usual = np.median(self.depth[self.tips[start[bulk] : stop[bulk]]]) - self.depth[bulk]
+        return replace(self, length=np.minimum(self.length, 2 * usual)) if usual > 0 else self
