@@ -77,7 +77,10 @@ def feature_importance(model: Model, samples: Samples, *, n_jobs: int | None = N
 def column_names(model: Model) -> list[str]:
     """The features, then the covariates; one that shares a feature's id is marked."""
     features = set(model.tree.tip_ids)
-    return [*model.tree.tip_ids, *(f"{name} (covariate)" if name in features else name for name in model.covariate_names)]
+    return [
+        *model.tree.tip_ids,
+        *(f"{name} (covariate)" if name in features else name for name in model.covariate_names),
+    ]
 
 
 def _target(model: Model, target_class: object) -> tuple[int, str]:

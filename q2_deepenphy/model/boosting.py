@@ -62,7 +62,9 @@ class Trees:
         leaf, tree = self._leaf(x), np.arange(len(self.leaves))[:, None]
         weighted = self.leaves @ weights.astype(np.float32)
         samples, reference = np.arange(x.shape[1]), leaf[:, :1]
-        worth = [weighted[tree, (leaf & known) | (reference & (2**DEPTH - 1 - known)), samples] for known in range(2**DEPTH)]
+        worth = [
+            weighted[tree, (leaf & known) | (reference & (2**DEPTH - 1 - known)), samples] for known in range(2**DEPTH)
+        ]
         shares = np.zeros((len(leaf), DEPTH, x.shape[1]), np.float32)
         for level in range(DEPTH):
             for known in range(2**DEPTH):

@@ -75,7 +75,11 @@ def build_cohort(
     ids = counts.sample_ids
     column, found, spare = columns.align(outcome, ids, "metadata")
     column = clean_outcome(column, classify=classify)
-    unusable = {"only in the table": ~found, "with no outcome": column.isna(), "with no reads": counts.sample_totals == 0}
+    unusable = {
+        "only in the table": ~found,
+        "with no outcome": column.isna(),
+        "with no reads": counts.sample_totals == 0,
+    }
 
     group_name, group_labels = None, np.arange(len(ids))
     if groups is not None:
@@ -107,7 +111,9 @@ def build_cohort(
     if (covariates := select_columns(covariates, covariate_columns)) is not None:
         frame = clean_covariates(columns.align(covariates, ids, "covariates")[0].iloc[rows], checked, column.name)
         for name, values in frame.items():
-            notes += note("samples", f"given the mean of covariate {name!r}, which they lack", values.index[values.isna()])
+            notes += note(
+                "samples", f"given the mean of covariate {name!r}, which they lack", values.index[values.isna()]
+            )
 
     cohort = Cohort(Samples(counts, frame), tree, checked, group_codes, group_name, notes + tree_notes)
     return cohort.take(_canonical_order(cohort))

@@ -8,9 +8,7 @@ import pandas as pd
 
 from ..notes import some
 
-_MISSING_TERMS = (
-    r"|(not[ _]provided|not[ _]applicable|not[ _]collected|missing|restricted[ _]access)(\s*:.*)?"
-)
+_MISSING_TERMS = r"|(not[ _]provided|not[ _]applicable|not[ _]collected|missing|restricted[ _]access)(\s*:.*)?"
 """Blanks and the INSDC's terms, which may give a reason after a colon."""
 
 _MISSING_NUMBERS = r"na|n/a|#n/a|nan|null|none|unknown|\.|-"

@@ -110,7 +110,11 @@ class Model:
 
     def align(self, counts: Counts, covariates: Any = None, *, skip_empty: bool = False) -> Samples:
         return align_samples(
-            counts, self.tree.tip_ids, covariates=covariates, covariate_names=self.covariate_names, skip_empty=skip_empty
+            counts,
+            self.tree.tip_ids,
+            covariates=covariates,
+            covariate_names=self.covariate_names,
+            skip_empty=skip_empty,
         )
 
     def blended(self, networks: torch.Tensor, trees: torch.Tensor) -> torch.Tensor:
@@ -164,7 +168,6 @@ class Model:
         with using_threads(n_jobs) as threads:
             scores = self.map_batches(self.batch_scores, samples, threads, device=device)
             return self.link(torch.cat(scores, dim=-1)).numpy().T
-
 
     def intervals(self, predictions: np.ndarray, confidence: float) -> np.ndarray:
         """A regressor's lower and upper bounds ``[samples, 2]`` for ``predictions`` ``[samples, 1]``."""

@@ -130,7 +130,9 @@ class _DeepEnPhy(BaseEstimator):
     def align(self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> Samples:
         """New samples as the model reads them. ``ids`` tells which were kept."""
         check_is_fitted(self)
-        return self.model_.align(*self._split(X, covariates, self.model_.covariate_names), skip_empty=skip_empty_samples)
+        return self.model_.align(
+            *self._split(X, covariates, self.model_.covariate_names), skip_empty=skip_empty_samples
+        )
 
     def _predict(self, X: Any, covariates: pd.DataFrame | None, skip: bool) -> np.ndarray:
         samples = self.align(X, covariates, skip_empty_samples=skip)
@@ -172,7 +174,9 @@ class DeepEnPhyClassifier(ClassifierMixin, _DeepEnPhy):
         """``[samples, classes]``, in the order of ``classes_``."""
         return self._predict(X, covariates, skip_empty_samples)
 
-    def predict(self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> np.ndarray:
+    def predict(
+        self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
+    ) -> np.ndarray:
         best = self._predict(X, covariates, skip_empty_samples).argmax(1)
         return self.classes_[best]
 
@@ -189,11 +193,18 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
     (3, 2)
     """
 
-    def predict(self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> np.ndarray:
+    def predict(
+        self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
+    ) -> np.ndarray:
         return self._predict(X, covariates, skip_empty_samples)[:, 0]
 
     def predict_interval(
-        self, X: Any, covariates: pd.DataFrame | None = None, *, confidence: float = 0.9, skip_empty_samples: bool = False
+        self,
+        X: Any,
+        covariates: pd.DataFrame | None = None,
+        *,
+        confidence: float = 0.9,
+        skip_empty_samples: bool = False,
     ) -> np.ndarray:
         """``[samples, 2]``: lower and upper bounds that hold the outcome for a share ``confidence`` of samples."""
         predictions = self._predict(X, covariates, skip_empty_samples)

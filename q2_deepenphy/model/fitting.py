@@ -40,7 +40,13 @@ def choose_seed(random_state: Any) -> int:
 
 
 def fit_model(
-    cohort: Cohort, options: Options, *, seed: int, n_jobs: int | None = None, device: str = "auto", verbose: bool = False
+    cohort: Cohort,
+    options: Options,
+    *,
+    seed: int,
+    n_jobs: int | None = None,
+    device: str = "auto",
+    verbose: bool = False,
 ) -> Model:
     """``auto`` trains all members once for each of six validation folds; ``paper`` has one small fold."""
     device, auto, outcome = choose_device(device), options.preset == "auto", cohort.outcome
@@ -56,7 +62,11 @@ def fit_model(
         sd = np.sqrt(inputs.moments(np.full((1, len(cohort)), 1 / len(cohort)))[1]) if auto else None
         job = _Job(
             layout=Layout(
-                members, n_inputs=len(view.centre), n_outputs=targets.n_outputs, width=settings.width, depth=settings.n_layers
+                members,
+                n_inputs=len(view.centre),
+                n_outputs=targets.n_outputs,
+                width=settings.width,
+                depth=settings.n_layers,
             ),
             inputs=inputs,
             binned=None if sd is None else Binned.of(inputs, sd),

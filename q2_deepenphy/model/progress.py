@@ -18,4 +18,6 @@ class Progress:
         if self._verbose and now > self._due:
             self._due = now + 5
             spent = now - self._start
-            print(f"Training: {share:.0%} after {spent:.0f} s, about {spent / share - spent:.0f} s to go", file=sys.stderr)
+            print(
+                f"Training: {share:.0%} after {spent:.0f} s, about {spent / share - spent:.0f} s to go", file=sys.stderr
+            )

@@ -12,10 +12,7 @@ SECANT_GAP = 1e-2
 """Closer to the reference than this, DeepLIFT's secant is replaced by the mean of two slopes."""
 
 LAYER = np.dtype(
-    [
-        (name, np.int64)
-        for name in "mlp slot n_slots weight row n_units norm n_normed out_row is_last activates".split()
-    ]
+    [(name, np.int64) for name in "mlp slot n_slots weight row n_units norm n_normed out_row is_last activates".split()]
 )
 """One layer of one MLP.
 
@@ -60,9 +57,7 @@ class Layout:
     weights, then batch-norm scales, then shifts.
     """
 
-    def __init__(
-        self, members: Sequence[Member], *, n_inputs: int, n_outputs: int, width: int, depth: int
-    ) -> None:
+    def __init__(self, members: Sequence[Member], *, n_inputs: int, n_outputs: int, width: int, depth: int) -> None:
         self.members, self.n_inputs, self.n_outputs = members, n_inputs, n_outputs
         self.width, self.depth = width, depth
         sizes = np.array([len(member.reader) for member in members])

@@ -36,9 +36,7 @@ def parse_newick(text: str) -> Tree:
     """Read a tree, with tip names exactly as written."""
     from skbio import TreeNode
 
-    return from_tree_node(
-        TreeNode.read(io.StringIO(text), format="newick", convert_underscores=False, verify=False)
-    )
+    return from_tree_node(TreeNode.read(io.StringIO(text), format="newick", convert_underscores=False, verify=False))
 
 
 def from_tree_node(root: "TreeNode") -> Tree:

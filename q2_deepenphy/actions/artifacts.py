@@ -1,0 +1,96 @@
+"""QIIME 2's views as the package's own objects, and back."""
+
+from typing import TYPE_CHECKING, Any
+
+import biom
+import pandas as pd
+import qiime2
+from q2_types.feature_table import BIOMV210Format
+
+from ..notes import Note, note, some
+
+if TYPE_CHECKING:
+    from ..model.cohort import Cohort, Samples
+    from ..model.ensemble import Model
+
+
+def series(column: qiime2.MetadataColumn | None) -> pd.Series | None:
+    return None if column is None else column.to_series()
+
+
+def frame(metadata: qiime2.Metadata | None) -> pd.DataFrame | None:
+    return None if metadata is None else metadata.to_dataframe()
+
+
+def as_metadata(table: pd.DataFrame) -> qiime2.Metadata:
+    return qiime2.Metadata(table.rename_axis("id"))
+
+
+def read_cohort(arguments: dict[str, Any], *, classify: bool) -> "Cohort":
+    """The cohort in an action's ``arguments``."""
+    from ..model.cohort import build_cohort
+    from ..model.counts import as_counts
+
+    return build_cohort(
+        as_counts(arguments["table"]),
+        arguments["phylogeny"].path,
+        arguments["metadata"].to_series(),
+        classify=classify,
+        groups=series(arguments["groups"]),
+        covariates=frame(arguments["covariates"]),
+        covariate_columns=arguments["covariate_columns"],
+        unit_lengths=arguments["unit_lengths"],
+    )
+
+
+def read_model(sample_estimator: Any) -> "Model":
+    from ..model.storage import read_model_file
+
+    return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")
+
+
+def read_model_and_samples(arguments: dict[str, Any]) -> tuple["Model", "Samples"]:
+    from ..model.counts import as_counts
+
+    model, counts = read_model(arguments["sample_estimator"]), as_counts(arguments["table"])
+    samples = model.align(counts, frame(arguments["covariates"]), skip_empty=arguments["skip_empty_samples"])
+    print_notes(note("samples", "skipped: with no reads", counts.sample_ids.difference(samples.ids)))
+    return model, samples
+
+
+def machine(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Where an action runs. QIIME 2 spells "all cores" as 0 or ``auto``."""
+    return {"n_jobs": 0 if arguments["n_jobs"] == "auto" else arguments["n_jobs"], "device": arguments["device"]}
+
+
+def write_dense_table(values: pd.DataFrame) -> BIOMV210Format:
+    """``[samples, features]`` as a BIOM file, uncompressed: the artifact compresses it once anyway."""
+    result = BIOMV210Format()
+    with result.open() as file:
+        biom.Table(values.to_numpy().T, values.columns, values.index).to_hdf5(file, "q2-deepenphy", compress=False)
+    return result
+
+
+def read_text_table(file: Any) -> pd.DataFrame:
+    """Predictions or probabilities as written. The stock reader turns ``01`` into 1 and ``NA`` into a gap."""
+    table = pd.read_csv(str(file), sep="\t", dtype=str, na_filter=False)
+    table = table.set_index(table.columns[0])
+    if table.index.has_duplicates:
+        raise ValueError(f"Samples {some(table.index[table.index.duplicated()])} are predicted more than once.")
+    return table
+
+
+def class_outputs(probabilities: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:
+    probabilities = probabilities.rename_axis("SampleID")
+    return probabilities.idxmax(axis=1).rename("prediction"), probabilities
+
+
+def value_outputs(predictions: pd.Series, intervals: pd.DataFrame) -> tuple[pd.Series, qiime2.Metadata]:
+    return predictions.rename("prediction").rename_axis("SampleID"), as_metadata(intervals)
+
+
+def print_notes(notes: list[Note]) -> None:
+    for note in notes:
+        print(
+            f"{note.subject.capitalize()} {note.reason}: {note.count:,}" + (f" ({some(note.ids)})" if note.ids else "")
+        )

@@ -1,0 +1,75 @@
+"""Scores of predictions under many sample weights at once, so that a bootstrap costs little.
+
+``weights`` is ``[replicates, samples]``; each score is ``[replicates]``, and equals scikit-learn's
+with those ``sample_weight``.
+"""
+
+import numpy as np
+from scipy import sparse
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+
+
+def _mean_of_known(values: np.ndarray) -> np.ndarray:
+    return _ratio(np.nansum(values, axis=0), np.isfinite(values).sum(0))
+
+
+def _totals(codes: np.ndarray, n_codes: int, weights: np.ndarray, include: np.ndarray) -> np.ndarray:
+    """``[codes, replicates]``: the weight of the included samples with each code."""
+    rows = np.flatnonzero(include)
+    return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(n_codes, len(codes))) @ weights.T
+
+
+def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """One class against the rest, averaged over the classes present."""
+    areas = []
+    for code in range(1 if probabilities.shape[1] == 2 else 0, probabilities.shape[1]):
+        levels, level = np.unique(probabilities[:, code], return_inverse=True)
+        positive, negative = (_totals(level, len(levels), weights, which) for which in (truth == code, truth != code))
+        wins = (positive * (negative.cumsum(0) - negative / 2)).sum(0)
+        areas.append(_ratio(wins, positive.sum(0) * negative.sum(0)))
+    return _mean_of_known(np.array(areas))
+
+
+def classification_scores(
+    truth: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray | None, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    """``truth`` and ``predicted`` number the classes as the columns of ``probabilities`` do."""
+    n_classes, everyone = max(truth.max(), predicted.max()) + 1, np.ones(len(truth), bool)
+    actual, called = (_totals(codes, n_classes, weights, everyone) for codes in (truth, predicted))
+    right, total = _totals(truth, n_classes, weights, truth == predicted), weights.sum(1)
+    scores = {
+        "Weighted F1": np.nansum(actual * _ratio(2 * right, actual + called), axis=0) / total,
+        "Balanced accuracy": _mean_of_known(_ratio(right, actual)),
+        "Accuracy": right.sum(0) / total,
+    }
+    if probabilities is None:
+        return scores
+    surprise = -np.log(probabilities[np.arange(len(truth)), truth].clip(np.finfo(float).eps))
+    return {"ROC-AUC": roc_auc(truth, probabilities, weights), **scores, "Log loss": weights @ surprise / total}
+
+
+def regression_scores(
+    truth: np.ndarray, predicted: np.ndarray, intervals: np.ndarray | None, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    shares, centred = weights / weights.sum(1, keepdims=True), truth - truth.mean()
+    mse = shares @ (truth - predicted) ** 2
+    variance = shares @ centred**2 - (shares @ centred) ** 2
+    scores = {
+        "R²": 1 - _ratio(mse, np.where(variance > 1e-12 * centred.var(), variance, 0)),
+        "MSE": mse,
+        "RMSE": np.sqrt(mse),
+        "MAE": shares @ np.abs(truth - predicted),
+    }
+    if intervals is not None:
+        scores["Interval coverage"] = shares @ ((intervals[:, 0] <= truth) & (truth <= intervals[:, 1]))
+    return scores
+
+
+def bootstrap_weights(groups: np.ndarray, n_replicates: int) -> np.ndarray:
+    """The samples as they are, then ``n_replicates`` draws of whole groups."""
+    n_groups = groups.max() + 1
+    draws = np.random.default_rng(0).multinomial(n_groups, np.full(n_groups, 1 / n_groups), n_replicates)
+    return np.asfortranarray(np.vstack([np.ones(n_groups), draws])[:, groups])
