@@ -189,7 +189,13 @@ def mlp(split: Split) -> np.ndarray:
     """Its 32 first units hold as many weights per input as one fold of our default ensemble."""
     kind = neural_network.MLPClassifier if split.classify else neural_network.MLPRegressor
     candidates = [
-        kind((32, 16), alpha=alpha, learning_rate_init=0.005, max_iter=60, random_state=split.seed % 2**32)
+        kind(
+            hidden_layer_sizes=(32, 16),
+            alpha=alpha,
+            learning_rate_init=0.005,
+            max_iter=60,
+            random_state=split.seed % 2**32,
+        )
         for alpha in (10, 3, 1, 0.3, 0.1, 0.01)
     ]
     return split.predict_tuned(candidates, tuple(4 * x for x in split.clr))

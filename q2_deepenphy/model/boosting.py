@@ -82,7 +82,8 @@ class Binned:
     sd: np.ndarray
 
     @classmethod
-    def of(cls, inputs: Inputs, sd: np.ndarray) -> "Binned":
+    def of(cls, inputs: Inputs) -> "Binned":
+        sd = np.sqrt(inputs.moments(np.full((1, len(inputs)), 1 / len(inputs)))[1])
         bins = torch.empty(len(sd), len(inputs), dtype=torch.uint8)
         factor = torch.from_numpy(1 / (_STEP * np.maximum(sd, 1e-12))).float()[:, None]
         for start in range(0, len(inputs), 128):

@@ -91,13 +91,7 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         n_classes = len(self.classes or [])
-        return Layout(
-            self.members,
-            n_inputs=len(self.view.centre),
-            n_outputs=n_classes if n_classes > 2 else 1,
-            width=self.settings.width,
-            depth=self.settings.n_layers,
-        )
+        return self.settings.layout(self.members, n_classes if n_classes > 2 else 1)
 
     @property
     def labels(self) -> list[str]:
@@ -159,15 +153,17 @@ class Model:
 
         return threads.map(run, starts)
 
-    def batch_scores(self, networks: Sequence[PhyNNs], x: torch.Tensor, batch: Samples) -> torch.Tensor:
-        outputs = torch.cat([network(x).cpu() for network in networks]).double()
-        return self.blended(outputs, torch.from_numpy(self.trees.scores(x.numpy()))) + self.correction(batch.counts)
+    def scores(self, samples: Samples, threads: Threads, device: str) -> torch.Tensor:
+        def run(networks: Sequence[PhyNNs], x: torch.Tensor, batch: Samples) -> torch.Tensor:
+            outputs = torch.cat([network(x).cpu() for network in networks]).double()
+            return self.blended(outputs, torch.from_numpy(self.trees.scores(x.numpy()))) + self.correction(batch.counts)
+
+        return torch.cat(self.map_batches(run, samples, threads, device=device), dim=-1)
 
     def predict(self, samples: Samples, *, n_jobs: int | None = None, device: str = "auto") -> np.ndarray:
         """Probabilities ``[samples, classes]`` or values ``[samples, 1]``."""
         with using_threads(n_jobs) as threads:
-            scores = self.map_batches(self.batch_scores, samples, threads, device=device)
-            return self.link(torch.cat(scores, dim=-1)).numpy().T
+            return self.link(self.scores(samples, threads, device)).numpy().T
 
     def intervals(self, predictions: np.ndarray, confidence: float) -> np.ndarray:
         """A regressor's lower and upper bounds ``[samples, 2]`` for ``predictions`` ``[samples, 1]``."""

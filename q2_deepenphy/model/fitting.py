@@ -1,25 +1,23 @@
 """Train an ensemble on a cohort."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..network.layout import Layout
 from ..network.objective import Targets
-from ..network.phynn import PhyNNs, initial_state
-from ..network.threads import Threads, using_threads
-from ..network.training import Trained, train
+from ..network.stopping import best_together, has_diverged
+from ..network.threads import using_threads
 from .architecture import design_members
-from .boosting import Binned, Trees, boost
+from .boosting import Binned, Trees
 from .calibration import Blend, Errors
-from .cohort import Cohort, Samples
+from .cohort import Cohort
 from .depth import DepthCorrection
 from .ensemble import Model, Record, Scale, choose_device
+from .fold_training import FoldTrainer
 from .folds import assign_folds
-from .inputs import Inputs
 from .outcome import Outcome
 from .progress import Progress
 from .settings import Options, Settings
@@ -52,24 +50,18 @@ def fit_model(
     device, auto, outcome = choose_device(device), options.preset == "auto", cohort.outcome
     rng = np.random.default_rng(seed)
     validations = _validation_sets(cohort, rng, auto=auto)
-    n_training = len(cohort) - sum(map(len, validations)) // len(validations)
+    held_out = np.concatenate(validations)
+    n_training = len(cohort) - len(held_out) // len(validations)
     settings = Settings.resolve(options, n_training=n_training, n_classes=outcome.n_classes)
 
     with using_threads(n_jobs) as threads, torch.enable_grad():
         view, inputs = fit_view(cohort.tree, cohort.samples, settings.transform, centred=auto)
         banded_tree, bandwidths, members = design_members(cohort.tree, view, options, settings)
         targets, scale = _targets(outcome, options)
-        sd = np.sqrt(inputs.moments(np.full((1, len(cohort)), 1 / len(cohort)))[1]) if auto else None
-        job = _Job(
-            layout=Layout(
-                members,
-                n_inputs=len(view.centre),
-                n_outputs=targets.n_outputs,
-                width=settings.width,
-                depth=settings.n_layers,
-            ),
+        trainer = FoldTrainer(
+            layout=settings.layout(members, targets.n_outputs),
             inputs=inputs,
-            binned=None if sd is None else Binned.of(inputs, sd),
+            binned=Binned.of(inputs) if auto else None,
             targets=targets,
             settings=settings,
             device=device,
@@ -77,13 +69,33 @@ def fit_model(
             progress=Progress(len(validations) * settings.schedule.steps, verbose=verbose),
         )
         seeds = rng.integers(2**63, size=len(validations))
-        folds = threads.map(lambda k: job.run(validations[k], seeds[k]), range(len(validations)))
+        folds = threads.map(lambda k: trainer.run(validations[k], seeds[k]), range(len(validations)))
 
-        rows = np.concatenate(validations)
-        networks = torch.cat([fold.networks.scores for fold in folds], dim=-1).double()
+        truth, n_groups = targets.take(held_out), int(cohort.groups.max()) + 1
+        kept = best_together([fold.snapshots for fold in folds], truth)
+        networks = torch.cat([snapshot.scores for snapshot in kept], dim=-1).double()
         trees = torch.from_numpy(np.concatenate([fold.tree_scores for fold in folds], axis=-1)).double()
-        n_groups, truth = int(cohort.groups.max()) + 1, targets.take(rows)
+        if has_diverged(networks, truth):
+            raise ValueError(
+                f"Training diverged at learning_rate {settings.schedule.learning_rate:g}. Choose a lower one."
+            )
+
+        judged = [(targets.take(rows), snapshot.scores, rows) for rows, snapshot in zip(validations, kept, strict=True)]
         unit = 1.0 if scale is None else scale.sd**2
+        record = Record(
+            options=options,
+            seed=seed,
+            n_samples=len(cohort),
+            n_groups=n_groups,
+            group_name=cohort.group_name,
+            notes=cohort.notes,
+            banded_tree=banded_tree,
+            curves=unit * _mean_of_known([fold.curves for fold in folds]),
+            merits=unit * _mean_of_known([own.merit(scores) for own, scores, _ in judged]),
+            skill=np.array(
+                [own.correlation(scores) * len(set(cohort.groups[rows])) ** 0.5 for own, scores, rows in judged]
+            ),
+        )
         model = Model(
             outcome_name=outcome.name,
             classes=None if outcome.classes is None else outcome.classes.tolist(),
@@ -93,38 +105,21 @@ def fit_model(
             settings=settings,
             bandwidths=bandwidths,
             members=members,
-            states=[fold.networks.state for fold in folds],
+            states=[snapshot.state for snapshot in kept],
             trees=Trees.average([fold.trees for fold in folds]),
             blend=Blend.fit(networks.mean(0), trees, truth, n_groups=n_groups) if auto else None,
             depth=None,
             errors=None,
-            record=Record(
-                options=options,
-                seed=seed,
-                n_samples=len(cohort),
-                n_groups=n_groups,
-                group_name=cohort.group_name,
-                notes=cohort.notes,
-                banded_tree=banded_tree,
-                curves=unit * _mean_of_known([fold.networks.curves for fold in folds]),
-                merits=unit * _mean_of_known([fold.merits for fold in folds]),
-                skill=np.array(
-                    [
-                        targets.take(own).correlation(fold.networks.scores) * len(set(cohort.groups[own])) ** 0.5
-                        for own, fold in zip(validations, folds, strict=True)
-                    ]
-                ),
-            ),
+            record=record,
         )
-
-        def score(samples: Samples) -> np.ndarray:
-            return torch.cat(model.map_batches(model.batch_scores, samples, threads, device=device), dim=-1)[0].numpy()
-
         if auto:
-            model = replace(model, depth=DepthCorrection.fit(cohort.samples, score, rng))
+            correction = DepthCorrection.fit(
+                cohort.samples, lambda own: model.scores(own, threads, device)[0].numpy(), rng
+            )
+            model = replace(model, depth=correction)
         if scale is not None:
-            held_out = model.link(model.blended(networks, trees) + model.correction(cohort.samples.counts.take(rows)))
-            model = replace(model, errors=Errors.of(held_out[0].numpy() - outcome.values[rows]))
+            scores = model.blended(networks, trees) + model.correction(cohort.samples.counts.take(held_out))
+            model = replace(model, errors=Errors.of(model.link(scores)[0].numpy() - outcome.values[held_out]))
         return model
 
 
@@ -159,75 +154,3 @@ def _targets(outcome: Outcome, options: Options) -> tuple[Targets, Scale | None]
 
 def _mean_of_known(values: list[np.ndarray]) -> np.ndarray:
     return np.ma.masked_invalid(np.array(values, float)).mean(0).filled(np.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class _Fold:
-    networks: Trained
-    merits: np.ndarray
-    trees: Trees
-    tree_scores: np.ndarray
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Job:
-    """What the folds share. Whatever looks at outcomes sees only a fold's training samples."""
-
-    layout: Layout
-    inputs: Inputs
-    binned: Binned | None
-    targets: Targets
-    settings: Settings
-    device: str
-    threads: Threads
-    progress: Progress
-
-    def run(self, validation: np.ndarray, seed: int) -> _Fold:
-        rng, schedule = np.random.default_rng(seed), self.settings.schedule
-        training = np.setdiff1d(np.arange(len(self.inputs)), validation)
-        trees, tree_scores = Trees.none(self.targets.n_outputs), np.zeros((self.targets.n_outputs, len(self.inputs)))
-        gain = start = None
-        if self.binned is not None:
-            correlation, sd = self._correlations(training), self.binned.sd
-            # Inputs count for more the more they track the outcome, and are scaled halfway to unit variance.
-            gain = correlation**1.5 / np.sqrt(sd + 1e-6)
-            gain /= np.sqrt(np.mean((gain * sd) ** 2)) + 1e-12
-            start = self.targets.take(training).constant
-            trees, tree_scores = boost(
-                self.binned,
-                self.targets,
-                training=training,
-                relevance=correlation**2,
-                n_trees=self.settings.n_trees,
-                rng=rng,
-                on_step=self.threads.check,
-            )
-
-        def on_step() -> None:
-            self.threads.check()
-            self.progress.step()
-
-        state = initial_state(self.layout, rng, near=start)
-        droppable = self.inputs.n_microbial if schedule.dropout else 0
-        buffer = torch.empty(self.layout.n_inputs * max(schedule.batch_size, 64), dtype=torch.float32)
-        trained = train(
-            PhyNNs(self.layout, state, self.threads, device=self.device, gain=gain, droppable=droppable),
-            lambda rows: self.inputs.batch(rows, buffer),
-            self.targets,
-            training=training,
-            validation=validation,
-            schedule=schedule,
-            rng=rng,
-            on_step=on_step,
-        )
-        return _Fold(trained, self.targets.take(validation).merit(trained.scores), trees, tree_scores[:, validation])
-
-    def _correlations(self, rows: np.ndarray) -> np.ndarray:
-        """Each input's absolute correlation with the outcome; the root mean square over classes."""
-        y = self.targets.values.numpy()[:, rows].astype(float)
-        weights = np.zeros((1 + len(y), len(self.inputs)))
-        weights[0, rows] = 1
-        weights[1:, rows] = (y - y.mean(1, keepdims=True)) / (y.std(1, keepdims=True) + 1e-12)
-        sums, squares = self.inputs.moments(weights / len(rows))
-        variance = np.maximum(squares - sums[0] ** 2, 0) + 1e-5 * squares + 1e-12
-        return np.sqrt((sums[1:] ** 2).mean(0) / variance) + 1e-6

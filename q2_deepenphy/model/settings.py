@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
+from ..network.layout import Layout, Member
 from ..network.schedule import Schedule
 
 PRESETS = ("auto", "paper")
@@ -84,6 +85,10 @@ class Settings:
     n_trees: int
     schedule: Schedule
 
+    def layout(self, members: list[Member], n_outputs: int) -> Layout:
+        n_inputs = len(members[0].input_reader)
+        return Layout(members, n_inputs=n_inputs, n_outputs=n_outputs, width=self.width, depth=self.n_layers)
+
     @classmethod
     def resolve(cls, options: Options, *, n_training: int, n_classes: int) -> "Settings":
         """``n_training`` samples train each network; ``n_classes`` is 0 for regression."""
@@ -112,7 +117,6 @@ class Settings:
             dropout=0.0 if paper else 0.8,
             mixup=not paper,
             check_every=10 if paper else math.ceil(steps / 5),
-            keep_best=paper,
         )
         return cls(
             width=chosen("width", max(4, min(n_classes, 32)), 5 if n_classes else 2),

@@ -107,8 +107,11 @@ class PhyNNs(torch.nn.Module):
         parameters = self.vector if self.training else self.vector.detach()
         return self._bands(x.to(self.device), parameters, self.statistics, noise, self.training)
 
-    def without_gain(self, state: State) -> State:
-        """The state in which a network with no ``gain`` computes what this one does in ``state``."""
-        layers, parameters = self.layout.layers, state.parameters.copy()
-        parameters[: self.layout.n_weights] *= np.repeat(self._gain, np.repeat(layers["n_units"], layers["n_slots"]))
-        return State(parameters, state.statistics)
+    def state(self) -> State:
+        """A copy of the present state, with ``gain`` folded into the weights."""
+        layers, parameters = self.layout.layers, self.vector.detach().cpu().numpy().copy()
+        if (self._gain != 1).any():
+            parameters[: self.layout.n_weights] *= np.repeat(
+                self._gain, np.repeat(layers["n_units"], layers["n_slots"])
+            )
+        return State(parameters, self.statistics.cpu().numpy().copy())

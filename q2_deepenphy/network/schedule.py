@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """Adam with a linear warm-up and decay. ``keep_best`` keeps each member's best-validated state."""
+    """Adam with a linear warm-up and decay."""
 
     steps: int
     warm_up: int
@@ -16,7 +16,6 @@ class Schedule:
     dropout: float
     mixup: bool
     check_every: int
-    keep_best: bool
 
     def rate(self, step: int) -> float:
         """The learning rate of ``step``, counted from 1."""

@@ -1,6 +1,6 @@
 """Train all members of an ensemble together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +16,11 @@ Batches = Callable[[np.ndarray], torch.Tensor]
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    """A state, its validation ``scores`` ``[members, outputs, samples]`` and ``curves`` ``[checks, members]``."""
+class Snapshot:
+    """A state, and its ``scores`` ``[members, outputs, samples]`` for the validation samples."""
 
     state: State
     scores: torch.Tensor
-    curves: np.ndarray
 
 
 class Optimiser:
@@ -64,11 +63,13 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     on_step: Callable[[], None],
-) -> Trained:
-    """Train on the samples ``training``, in full batches that run on from one epoch into the next."""
+) -> Iterator[Snapshot]:
+    """Train on the samples ``training``, in full batches that run on from one epoch into the next.
+
+    Yields a snapshot at each of the schedule's checks.
+    """
     optimiser, device = Optimiser(network, schedule, classify=targets.classify), network.device
-    size, checks, truth = schedule.batch_size, set(schedule.checks), targets.take(validation)
-    best, curves, queue = _Best(network, truth), [], training[:0]
+    size, checks, queue = schedule.batch_size, set(schedule.checks), training[:0]
     masks = None
     if schedule.dropout:
         kept = rng.random((8 * N_MASKS, size), np.float32) >= schedule.dropout
@@ -87,14 +88,7 @@ def train(
         on_step()
 
         if step in checks:
-            scores = _scores(network, batches, validation, size)
-            curves.append(truth.merit(scores))
-            best.offer(scores, curves[-1], always=not schedule.keep_best)
-
-    baseline = loss(torch.from_numpy(targets.constant)[:, None], truth.values, classify=targets.classify)
-    if not (loss(best.scores, truth.values, classify=targets.classify) < 1e4 * (1 + baseline)).all():
-        raise ValueError(f"Training diverged at learning_rate {schedule.learning_rate:g}. Choose a lower one.")
-    return Trained(network.without_gain(best.state), best.scores, np.array(curves))
+            yield Snapshot(network.state(), _scores(network, batches, validation, size))
 
 
 def _mix_halves(values: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
@@ -112,28 +106,3 @@ def _scores(network: PhyNNs, batches: Batches, rows: np.ndarray, size: int) -> t
     scores = [network(batches(rows[start : start + size])).cpu() for start in range(0, len(rows), size)]
     network.train()
     return torch.cat(scores, dim=-1)
-
-
-class _Best:
-    """Each member's best state so far. Loss breaks ties, and decides where ROC-AUC is undefined."""
-
-    def __init__(self, network: PhyNNs, truth: Targets) -> None:
-        layout = network.layout
-        self._network, self._truth = network, truth
-        self._keys = [(np.inf, np.inf)] * len(layout.members)
-        self.state = State(np.zeros(layout.n_parameters, "f4"), np.zeros((2, layout.n_norms), "f4"))
-        self.scores = torch.full((len(layout.members), layout.n_outputs, truth.values.shape[1]), np.nan).float()
-
-    def offer(self, scores: torch.Tensor, merit: np.ndarray, *, always: bool) -> None:
-        layout, truth = self._network.layout, self._truth
-        losses = loss(scores, truth.values, classify=truth.classify).numpy()
-        parameters, statistics = self._network.vector.detach().cpu().numpy(), self._network.statistics.cpu().numpy()
-        weights, norms = layout.bounds("weight"), layout.bounds("norm")
-        for member, key in enumerate(zip(np.nan_to_num(-merit if truth.classify else merit), losses, strict=True)):
-            if always or (np.isfinite(key[1]) and key < self._keys[member]):
-                self._keys[member], self.scores[member] = key, scores[member]
-                own = slice(*norms[member : member + 2])
-                self.state.statistics[:, own] = statistics[:, own]
-                for bounds in weights, norms + layout.n_weights, norms + layout.n_weights + layout.n_norms:
-                    own = slice(*bounds[member : member + 2])
-                    self.state.parameters[own] = parameters[own]

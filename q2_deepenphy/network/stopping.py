@@ -1,0 +1,51 @@
+"""Early stopping: which of a training's snapshots to keep."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+
+from .layout import Layout
+from .objective import Targets, loss
+from .training import Snapshot
+
+
+def best_of_each_member(snapshots: Iterable[Snapshot], layout: Layout, truth: Targets) -> Snapshot:
+    """The paper's rule: each member's state of best ROC-AUC or MSE. Loss breaks ties."""
+    weights, norms = layout.bounds("weight"), layout.bounds("norm")
+    keys = [(np.inf, np.inf)] * len(layout.members)
+    for number, snapshot in enumerate(snapshots):
+        if number == 0:
+            best = snapshot
+        merit = np.nan_to_num(truth.merit(snapshot.scores))
+        losses = loss(snapshot.scores, truth.values, classify=truth.classify).numpy()
+        for member, key in enumerate(zip(-merit if truth.classify else merit, losses, strict=True)):
+            if np.isfinite(key[1]) and key < keys[member]:
+                keys[member], best.scores[member] = key, snapshot.scores[member]
+                own = slice(*norms[member : member + 2])
+                best.state.statistics[:, own] = snapshot.state.statistics[:, own]
+                for bounds in weights, norms + layout.n_weights, norms + layout.n_weights + layout.n_norms:
+                    own = slice(*bounds[member : member + 2])
+                    best.state.parameters[own] = snapshot.state.parameters[own]
+    return best
+
+
+def best_together(folds: Sequence[Sequence[Snapshot]], truth: Targets) -> list[Snapshot]:
+    """Each fold's snapshot at the one check where all folds' pooled scores do best, once rescaled.
+
+    One choice among a few is far less noisy than one for each network, and barely flatters the
+    validation scores that calibration then uses.
+    """
+    constant, scales = torch.from_numpy(truth.constant)[:, None], torch.linspace(0, 2.5, 26)[:, None, None]
+
+    def rescaled_loss(snapshots: Sequence[Snapshot]) -> float:
+        scores = torch.cat([snapshot.scores for snapshot in snapshots], dim=-1).mean(0)
+        rescaled = constant + scales * (scores - scores.mean(-1, keepdim=True))
+        return float(loss(rescaled, truth.values, classify=truth.classify).min().nan_to_num(np.inf))
+
+    return list(min(zip(*folds, strict=True), key=rescaled_loss))
+
+
+def has_diverged(scores: torch.Tensor, truth: Targets) -> bool:
+    baseline = loss(torch.from_numpy(truth.constant)[:, None], truth.values, classify=truth.classify)
+    return not (loss(scores, truth.values, classify=truth.classify) < 1e4 * (1 + baseline)).all()

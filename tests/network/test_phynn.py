@@ -1,0 +1,136 @@
+import numpy as np
+import oracle
+import pytest
+import torch
+
+from q2_deepenphy.network.layout import Layout, Member
+from q2_deepenphy.network.objective import Targets
+from q2_deepenphy.network.phynn import N_MASKS, PhyNNs, State, initial_state
+from q2_deepenphy.network.schedule import Schedule
+from q2_deepenphy.network.threads import using_threads
+from q2_deepenphy.network.training import Optimiser
+from q2_deepenphy.phylogeny.bands import cut_bands
+from q2_deepenphy.simulation import random_tree
+
+N_TIPS = 23
+SHAPES = pytest.mark.parametrize(("n_outputs", "width", "depth"), [(1, 5, 1), (1, 1, 1), (3, 2, 3), (4, 11, 2)])
+PATHS = pytest.mark.parametrize(
+    "path",
+    [
+        {"fused": True},
+        {"fused": False},
+        pytest.param({"device": "cuda"}, marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+    ],
+    ids=["fused", "portable", "cuda"],
+)
+
+
+@pytest.fixture
+def threads():
+    torch.manual_seed(0)
+    with using_threads(2) as threads:
+        yield threads
+
+
+def make_layout(n_outputs, width, depth):
+    tree = random_tree(N_TIPS, np.random.default_rng(0))
+    wirings = [cut_bands(tree, share * tree.height) for share in (0.2, 0.45, 1)]
+    members = [Member(wiring.reader, wiring.owner[tree.tips]) for wiring in wirings]
+    return Layout(members, n_inputs=N_TIPS, n_outputs=n_outputs, width=width, depth=depth)
+
+
+def make_pair(shape, threads, path):
+    layout = make_layout(*shape)
+    plain = [oracle.PhyNN(member, *shape) for member in layout.members]
+    statistics = initial_state(layout, np.random.default_rng(0)).statistics
+    return PhyNNs(layout, State(oracle.flatten(plain).numpy(), statistics), threads, **path), plain
+
+
+def assert_close(actual, expected, tolerance=2e-4):
+    torch.testing.assert_close(
+        actual.cpu(), expected.cpu(), rtol=0, atol=tolerance * float(expected.detach().abs().max())
+    )
+
+
+@SHAPES
+@PATHS
+@pytest.mark.parametrize("n_samples", [7, 130])
+def test_outputs_and_gradients_equal_the_oracle(n_outputs, width, depth, path, n_samples, threads):
+    batched, plain = make_pair((n_outputs, width, depth), threads, path)
+    assert batched.layout.count_parameters() == [sum(p.numel() for p in network.parameters()) for network in plain]
+    x, weights = torch.randn(N_TIPS, n_samples) + 1, torch.randn(3, n_outputs, n_samples)
+    ours, theirs = batched(x).cpu(), torch.stack([network(x.T).T for network in plain])
+    assert_close(ours, theirs)
+
+    ((ours + theirs) * weights).sum().backward()
+    batched.vector.grad[batched.layout.identity_weights] = 0
+    assert_close(batched.vector.grad, oracle.flatten(plain, lambda parameter: parameter.grad, identity=0.0), 1e-3)
+
+
+@PATHS
+@pytest.mark.parametrize(("n_targets", "l1", "l2"), [(1, 0, 0.5), (2, 0.5, 0), (3, 0.1, 0.1)])
+def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
+    batched, plain = make_pair((3 if n_targets == 3 else 1, 3, 2), threads, path)
+    # Batch norm cancels the biases. At 0 they also drop out of the running means.
+    for mlp in (mlp for network in plain for mlp in network.mlps):
+        for linear in mlp.linears:
+            linear.bias.requires_grad_(False).zero_()
+    schedule = Schedule(
+        steps=5, warm_up=0, batch_size=40, learning_rate=0.005, l1=l1, l2=l2,
+        dropout=0, mixup=False, check_every=5,
+    )  # fmt: skip
+    ours = Optimiser(batched, schedule, classify=n_targets > 1)
+    theirs = torch.optim.Adam([p for network in plain for p in network.parameters()], lr=0.005)
+    functional = torch.nn.functional
+    for _ in range(5):
+        x, labels = torch.randn(N_TIPS, 40), torch.randint(n_targets, (40,))
+        targets = torch.randn(1, 40) if n_targets == 1 else functional.one_hot(labels, n_targets).T.float()
+        ours.step(x, targets.to(batched.device), 0.005)
+        theirs.zero_grad()
+        for network in plain:
+            scores = network(x.T)
+            if n_targets == 3:
+                loss = functional.cross_entropy(scores, labels)
+            else:
+                function = functional.mse_loss if n_targets == 1 else functional.binary_cross_entropy_with_logits
+                loss = function(scores[:, 0], targets[-1])
+            (loss + sum(l1 * w.abs().sum() + l2 * (w**2).sum() for w in network.penalised()) / (2 * 40)).backward()
+        theirs.step()
+
+    # Adam turns rounding noise into whole steps where a gradient is exactly 0, as for shifts before a batch norm.
+    penalised = slice(batched.layout.n_weights + batched.layout.n_norms)
+    assert_close(batched.vector[penalised], oracle.flatten(plain)[penalised])
+    assert_close(batched.eval()(x), torch.stack([network.eval()(x.T).T for network in plain]), 1e-3)
+
+
+@SHAPES
+def test_fused_equals_portable_with_dropout_gain_and_deeplift(n_outputs, width, depth, threads):
+    layout, x = make_layout(n_outputs, width, depth), torch.randn(N_TIPS, 70)
+    masks, gain, results = 2.0 * (torch.rand(N_MASKS, 70) < 0.5), torch.rand(N_TIPS).numpy() + 0.5, []
+    for fused in True, False:
+        state = initial_state(layout, np.random.default_rng(1))
+        network = PhyNNs(layout, state, threads, gain=gain, droppable=20, fused=fused)
+        outputs = network(x, masks)
+        (outputs**2).sum().backward()
+        shared = x.expand(3, -1, -1).requires_grad_()
+        scores = network.eval()(shared)
+        scores.sum().backward()
+        assert_close((shared.grad * (x - x[:, :1])).sum(1), (scores - scores[..., :1]).sum(1))
+        assert_close(PhyNNs(layout, network.state(), threads, fused=fused).eval()(x), scores)
+        results.append((outputs, network.vector.grad, network.statistics, shared.grad))
+    for ours, theirs in zip(*results, strict=True):
+        assert_close(ours, theirs)
+
+
+def test_the_papers_parameter_counts():
+    member = Member(np.array([2, 2, -1]), np.repeat([0, 1], 595))
+    counts = [Layout([member], n_inputs=1190, n_outputs=1, width=w, depth=1).count_parameters() for w in (5, 2)]
+    assert counts == [[11_953], [4_783]]
+
+
+def test_validation_auc_equals_scikit_learn(threads):
+    from sklearn.metrics import roc_auc_score
+
+    scores, truth = torch.randn(2, 3, 50).round(), torch.eye(3)[:, torch.randint(3, (50,))]
+    expected = [roc_auc_score(truth.T, member.double().log_softmax(0).T) for member in scores]
+    np.testing.assert_allclose(Targets(truth, classify=True).merit(scores), expected)
