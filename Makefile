@@ -17,12 +17,10 @@ $(VENV)/installed: $(VENV)/built pyproject.toml
 	$(VENV)/bin/pip install --quiet --no-build-isolation --editable '.[test]'
 	@touch $@
 
-ifeq ($(ACTIVE),)
-ready: env
-else
-ready:
-	"$(BIN)/python" -m pip install --quiet --editable '.[test]'
-endif
+# The qiime command caches plugins' signatures, and notices only changes of version.
+ready: $(if $(ACTIVE),,env)
+	$(if $(ACTIVE),"$(BIN)/python" -m pip install --quiet --editable '.[test]')
+	@PYTHONWARNINGS=ignore "$(BIN)/qiime" dev refresh-cache
 
 demo: ready
 	@toolchain/demo.sh demo

@@ -46,4 +46,12 @@ if [ "$stack" = 2026 ]; then
   cp "$here/qiime2_alias.py" "$site/qiime2/__init__.py"
   sed -i.orig "s/'visual summary'/'visual_summary'/" "$site/q2_feature_table/_examples.py"
   sed -i.orig 's/get_config_from_file/load_config_from_file/g' "$site/q2cli/commands.py"
+  # rachis hands a replay driver's actions the provenance node as well.
+  cat >>"$site/q2cli/core/usage.py" <<'PYTHON'
+
+from rachis.core.archive.provenance_lib.usage_drivers import ReplayUsageAction
+ReplayCLIUsage.UsageAction = ReplayUsageAction
+PYTHON
+  # An edit of the same size within the same second would leave the old bytecode in force.
+  rm -r "$site/q2_feature_table/__pycache__"
 fi

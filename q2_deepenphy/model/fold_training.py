@@ -71,7 +71,7 @@ class FoldTrainer:
         buffer = torch.empty(self.layout.n_inputs * max(schedule.batch_size, 64), dtype=torch.float32)
         snapshots = train(
             PhyNNs(self.layout, state, self.threads, device=self.device, gain=gain, droppable=droppable),
-            lambda rows: self.inputs.batch(rows, buffer),
+            lambda rows: self.inputs.batch(rows, buffer, self.threads),
             self.targets,
             training=training,
             validation=validation,

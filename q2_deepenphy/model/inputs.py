@@ -1,5 +1,6 @@
 """A network's inputs for many samples: sparse in memory, dense one batch at a time."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,11 @@ import torch
 from scipy import sparse
 
 from ..jit import compiled
+from ..network.simd import LANES, load, row, splat, store
+from ..network.threads import Threads
+
+_BLOCK = 8192 // LANES
+"""Inputs in a tile of one vector of samples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +30,23 @@ class Inputs:
     def __len__(self) -> int:
         return self.values.shape[0]
 
-    def batch(self, rows: np.ndarray, buffer: torch.Tensor | None = None) -> torch.Tensor:
+    def batch(
+        self, rows: np.ndarray, buffer: torch.Tensor | None = None, threads: Threads | None = None
+    ) -> torch.Tensor:
         """``[inputs, samples]``, written into the flat ``buffer`` if there is one."""
-        size = len(self.centre) * len(rows)
+        size, values = len(self.centre) * len(rows), self.values
         x = (torch.empty(size, dtype=torch.float32) if buffer is None else buffer[:size]).view(-1, len(rows))
-        starts, stops = self.values.indptr[rows].astype(np.int64), self.values.indptr[rows + 1].astype(np.int64)
-        level = self.level[rows]
-        _fill(x.numpy(), starts, stops, self.values.indices, self.values.data, self.centre, level, self.n_microbial)
+        starts, stops = values.indptr[rows].astype(np.int64), values.indptr[rows + 1].astype(np.int64)
+        arrays = x.numpy(), starts, stops, values.indices, values.data, self.centre, self.level[None, rows]
+        step = LANES * math.ceil(len(rows) / LANES / (threads.count if threads else 1))
+
+        def fill(first: int) -> None:
+            _fill(*arrays, self.n_microbial, first, min(first + step, len(rows)))
+
+        if threads:
+            threads.map(fill, range(0, len(rows), step))
+        else:
+            fill(0)
         return x
 
     def moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,18 +72,27 @@ def _fill(
     centre: np.ndarray,
     level: np.ndarray,
     n_microbial: int,
+    first_sample: int,
+    last_sample: int,
 ) -> None:
-    """Transpose sparse rows into ``x``, a block of inputs at a time so that the block stays in cache."""
-    n_inputs, n_samples = x.shape
-    for first in range(0, n_inputs, 256):
-        last = min(first + 256, n_inputs)
-        for i in range(first, last):
-            offset, share = centre[i], np.float32(i < n_microbial)
+    """Transpose sparse rows into some columns of ``x``, through a tile that stays in the fastest cache."""
+    tile = np.zeros((_BLOCK, LANES), np.float32)
+    for first in range(0, len(x), _BLOCK):
+        last = min(first + _BLOCK, len(x))
+        for left in range(first_sample, last_sample, LANES):
+            n_samples = min(LANES, last_sample - left)
             for s in range(n_samples):
-                x[i, s] = -offset - share * level[s]
-        for s in range(n_samples):
-            k, stop = np.uint64(cursor[s]), np.uint64(stops[s])
-            while k < stop and indices[k] < last:
-                x[np.uint32(indices[k]), s] += data[k]
-                k += np.uint64(1)
-            cursor[s] = k
+                k, stop = np.uint64(cursor[left + s]), np.uint64(stops[left + s])
+                while k < stop and indices[k] < last:
+                    tile[np.uint64(indices[k] - first), s] = data[k]
+                    k += np.uint64(1)
+                cursor[left + s] = k
+            for i in range(first, last):
+                offset, share = centre[i], np.float32(i < n_microbial)
+                source, target = row(tile, i - first), row(x, i)
+                if n_samples == LANES:
+                    store(target, left, load(source, 0) - offset - load(row(level, 0), left) * share)
+                else:
+                    for s in range(n_samples):
+                        target[left + s] = source[s] - offset - level[0, left + s] * share
+                store(source, 0, splat(0.0))

@@ -10,7 +10,10 @@ import numpy as np
 
 from ..jit import compiled, inlined
 from .layout import BATCH_NORM_EPSILON, BATCH_NORM_MOMENTUM, SECANT_GAP
-from .simd import LANES, exp_below_zero, if_greater, load, row, splat, store, totals
+from .simd import LANES, exp_below_zero, if_greater, load, prefetch, row, splat, store, totals
+
+_AHEAD = 8
+"""Slots read rows in no order that the processor could guess, so they are fetched this many slots early."""
 
 
 class Operands(NamedTuple):
@@ -30,12 +33,17 @@ class Operands(NamedTuple):
 
 
 @inlined
+def _values(o: Operands, slot: int) -> Any:
+    source = o.source[np.uint64(min(max(slot, 0), len(o.source) - 1))]
+    return row(o.x, source) if source < len(o.x) else row(o.hidden, source - len(o.x))
+
+
+@inlined
 def _read(o: Operands, layer: Any, index: int) -> tuple[Any, Any, Any, int]:
     """A slot's values, dropout mask, gain and first weight. Past the last slot, the gain is 0."""
     inside = min(index, layer.n_slots - 1)
     slot = layer.slot + inside
-    source = o.source[slot]
-    values = row(o.x, source) if source < len(o.x) else row(o.hidden, source - len(o.x))
+    values = _values(o, slot)
     gain = o.gain[slot] if index == inside else np.float32(0)
     return values, row(o.noise, o.noise_row[slot]), gain, np.uint64(layer.weight + inside * layer.n_units)
 
@@ -56,7 +64,11 @@ def _project(o: Operands, layer: Any) -> None:
         x1, m1, g1, w1 = _read(o, layer, index + 1)
         x2, m2, g2, w2 = _read(o, layer, index + 2)
         x3, m3, g3, w3 = _read(o, layer, index + 3)
+        ahead = layer.slot + index + _AHEAD
+        next_rows = _values(o, ahead), _values(o, ahead + 1), _values(o, ahead + 2), _values(o, ahead + 3)
         for j in range(0, n_columns, LANES):
+            for next_row in next_rows:
+                prefetch(next_row, j)
             a, b = load(x0, j) * load(m0, j) * g0, load(x1, j) * load(m1, j) * g1
             c, d = load(x2, j) * load(m2, j) * g2, load(x3, j) * load(m3, j) * g3
             for unit in range(layer.n_units):
@@ -142,7 +154,9 @@ def _weight_gradients(o: Operands, layer: Any, index: int, gradient: np.ndarray,
     n_columns, n_slots = o.x.shape[1], min(4, layer.n_slots - index)
     for k in range(4):
         values, mask, gain, _ = _read(o, layer, index + k)
+        next_row = _values(o, layer.slot + index + k - _AHEAD)
         for j in range(0, n_columns, LANES):
+            prefetch(next_row, j)
             store(scratch, 4 * j + k * LANES, load(values, j) * load(mask, j) * gain)
     step = np.uint64(layer.n_units)
     for unit in range(layer.n_units):
@@ -183,7 +197,7 @@ def backward(o: Operands, start: int, stop: int, gradient: np.ndarray, d_x: np.n
     for layer in o.layers[start:stop][::-1]:
         for unit in range(layer.n_normed):
             _activate_backward(o, layer, unit, gradient, scratch)
-        for first in range(0, layer.n_slots, 4):
+        for first in range((layer.n_slots - 1) // 4 * 4, -1, -4):
             if o.training:
                 _weight_gradients(o, layer, first, gradient, scratch)
             for index in range(first, min(first + 4, layer.n_slots)):

@@ -90,6 +90,20 @@ def store(_: Any, pointer: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, pointer: Any, column: Any) -> Any:
+    """Start fetching a vector into the cache."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        start = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for offset in range(0, 4 * LANES, 64):
+            builder.call(fetch, [builder.gep(start, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(pointer, types.intp), generate
+
+
+@intrinsic
 def splat(_: Any, number: Any) -> Any:
     """A vector with ``number`` in every lane."""
     return _lanewise(lambda builder, value: value, number)

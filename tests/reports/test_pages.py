@@ -1,0 +1,107 @@
+"""The reports of a cohort with awkward text, in a real browser."""
+
+import os
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+import qiime2
+from helpers import QUICK
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+
+MARKUP, MATH = "<b>bold</b>", r"$\frac{x$"
+SCRIPT = "</script><b>s"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    binary, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
+    if not (binary and driver):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = binary
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    for flag in [*flags.split(), "disable-sync", "disable-dev-shm-usage", "host-resolver-rules=MAP * ~NOTFOUND"]:
+        options.add_argument(f"--{flag}")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+@pytest.fixture(scope="module")
+def pages(plugin, artifacts, cohort, tmp_path_factory):
+    actions, ids = plugin.actions, {"simulated-1": SCRIPT, "simulated-2": MARKUP}
+    table = qiime2.Artifact.import_data("FeatureTable[Frequency]", cohort.table.rename(index=ids))
+    taxonomy = qiime2.Artifact.import_data("FeatureData[Taxonomy]", cohort.taxonomy.str.replace("__", "__<b>$$"))
+    frame = cohort.metadata.rename(index=ids, columns={"bmi": MATH}).drop(MARKUP)
+    metadata = qiime2.Metadata(frame.assign(site=frame["site"].replace({"north": MARKUP, "south": MATH})))
+    inputs = table, artifacts["phylogeny"]
+    classes = actions["classify_samples"](*inputs, metadata.get_column("site"), cv=2, **QUICK)
+    values = actions["regress_samples"](*inputs, metadata.get_column(MATH), cv=2, permutations=1, **QUICK)
+    explanation = actions["explain"](table, values.sample_estimator, taxonomy)
+    reports = {
+        "classifier": classes.accuracy_results,
+        "regressor": values.accuracy_results,
+        "summary": classes.model_summary,
+        "classes": actions["plot_predictions"](classes.predictions, probabilities=classes.probabilities)[0],
+        "values": actions["plot_predictions"](values.predictions, intervals=values.intervals)[0],
+        "clades": actions["plot_clades"](*explanation, values.sample_estimator)[0],
+    }
+    folder = tmp_path_factory.mktemp("pages")
+    for name, report in reports.items():
+        report.export_data(folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor", "summary", "classes", "values", "clades"])
+def test_pages_are_whole_offline_and_keep_text_as_text(browser, pages, name):
+    browser.get((pages / name / "index.html").as_uri())
+    assert browser.find_element(By.ID, "answer").text.endswith(".")
+    assert not browser.get_log("browser")
+    assert not browser.find_elements(By.TAG_NAME, "b")
+    assert browser.execute_script("return document.documentElement.scrollWidth <= window.innerWidth")
+    images = browser.find_elements(By.TAG_NAME, "img")
+    assert images and all(image.get_property("naturalWidth") for image in images)
+    for element in browser.find_elements(By.CSS_SELECTOR, "a, img"):
+        assert (pages / name / (element.get_dom_attribute("href") or element.get_dom_attribute("src"))).is_file()
+    for figure in (pages / name).glob("*.svg"):
+        assert len(pd.read_csv(figure.with_suffix(".tsv"), sep="\t"))
+
+
+def test_labels_stay_text_in_plots(pages):
+    texts = {element.text for element in ElementTree.parse(pages / "classifier/confusion.svg").iter()}
+    assert {MARKUP, MATH} <= texts
+
+
+@pytest.mark.parametrize("name", ["classifier", "summary"])
+def test_left_out_samples_are_shown(browser, pages, name):
+    browser.get((pages / name / "index.html").as_uri())
+    note = browser.find_element(By.TAG_NAME, "details")
+    note.click()
+    assert note.text == f"Samples left out: only in the table: 1\n{MARKUP}"
+
+
+def test_sorting_and_searching(browser, pages):
+    def visible(column):
+        script = "return [...document.querySelectorAll('tbody tr:not([hidden])')].map(r => r.cells[arguments[0]].textContent)"
+        return browser.execute_script(script, column)
+
+    browser.get((pages / "values/index.html").as_uri())
+    for descending in False, True:
+        browser.find_elements(By.TAG_NAME, "th")[1].click()
+        assert visible(1) == sorted(visible(1), key=float, reverse=descending)
+    browser.find_element(By.CSS_SELECTOR, "input").send_keys("</SCRIPT>")
+    assert visible(0) == [SCRIPT]
+
+
+def test_choosing_a_sample(browser, pages):
+    browser.get((pages / "clades/index.html").as_uri())
+    browser.find_element(By.CSS_SELECTOR, "#chooser input").send_keys(SCRIPT)
+    shown = [float(span.text) for span in browser.find_elements(By.CSS_SELECTOR, ".bars span")[1::2]]
+    expected = pd.read_csv(pages / "clades/samples.tsv", sep="\t", index_col=0).loc[SCRIPT]
+    np.testing.assert_allclose(shown, sorted(expected, reverse=True), rtol=0.01)
