@@ -28,10 +28,8 @@ def timed(label):
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         yield
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(
-        f"{label}: {time.perf_counter() - start:.2f} s ({time.process_time() - cpu:.1f} CPU s; peak so far {peak:.2f} GB)",
-        flush=True,
-    )
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+    print(f"{label}: {seconds:.2f} s ({cpu:.1f} CPU s; peak so far {peak:.2f} GB)", flush=True)
 
 
 def sparse_cohort(n_samples, feature_ids, density, seed=0):
@@ -140,13 +138,15 @@ def cli(arguments):
         "cv-without-baselines": f"deepenphy regress-samples {data} --p-baselines none",
         "explain": f"deepenphy explain {new} --i-taxonomy taxonomy.qza",
         "encode": f"deepenphy encode {new}",
-        "collapse": "deepenphy collapse --i-table table.qza --i-phylogeny tree.qza --i-taxonomy taxonomy.qza --p-level 6",
+        "collapse": "deepenphy collapse --i-table table.qza --i-phylogeny tree.qza --i-taxonomy taxonomy.qza "
+        "--p-level 6",
         "evaluate": f"deepenphy evaluate-regressor --i-predictions cv/predictions.qza {truth}",
         "summarize": "deepenphy summarize --i-sample-estimator fit/sample_estimator.qza",
         "plot-predictions": "deepenphy plot-predictions --i-predictions predict/predictions.qza",
         "plot-clades": "deepenphy plot-clades --i-attributions explain/attributions.qza --i-clades explain/clades.qza "
         "--i-sample-estimator fit/sample_estimator.qza",
-        "stock-fit": f"sample-classifier fit-regressor --i-table table.qza {metadata} --p-n-estimators 5 --p-missing-samples ignore",
+        "stock-fit": f"sample-classifier fit-regressor --i-table table.qza {metadata} --p-n-estimators 5 "
+        "--p-missing-samples ignore",
         "stock-predict": f"sample-classifier predict-regression {new.replace('fit/', 'stock-fit/')}",
     }
     with tempfile.TemporaryDirectory() as folder:

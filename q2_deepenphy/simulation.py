@@ -66,7 +66,8 @@ def simulate_cohort(n_subjects: int = 150, n_features: int = 400, *, visits: int
 
 def random_tree(n_tips: int, rng: np.random.Generator) -> Tree:
     """A binary tree from uneven random splits, with tips ``ASV_1``, ``ASV_2``..."""
-    parent, pending = [], [(-1, n_tips)]
+    parent: list[int] = []
+    pending = [(-1, n_tips)]
     while pending:
         above, size = pending.pop()
         if size > 1:

@@ -90,7 +90,6 @@ def value_outputs(predictions: pd.Series, intervals: pd.DataFrame) -> tuple[pd.S
 
 
 def print_notes(notes: list[Note]) -> None:
-    for note in notes:
-        print(
-            f"{note.subject.capitalize()} {note.reason}: {note.count:,}" + (f" ({some(note.ids)})" if note.ids else "")
-        )
+    for each in notes:
+        examples = f" ({some(each.ids)})" if each.ids else ""
+        print(f"{each.subject.capitalize()} {each.reason}: {each.count:,}{examples}")

@@ -18,6 +18,7 @@ def register(
     name: str,
     description: str,
     outputs: str = "",
+    /,
     *,
     cite: Sequence[Any] = (),
     **special: Argument,

@@ -29,7 +29,7 @@ def rank_clades(
     shares = samples.counts.proportions().tocsc()
     validated = model.record.skill.ravel() > _MIN_SKILL
 
-    rows = []
+    rows: list[dict[str, object]] = []
     for node in _disjoint_best(tree, effects * tracking**_TRACKING_POWER / tree.n_tips**_SIZE_POWER):
         tips = slice(*(bound[node] for bound in tree.tip_range))
         abundance = pd.Series(shares[:, tips].sum(axis=1)).rank().to_numpy()

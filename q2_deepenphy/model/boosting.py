@@ -1,7 +1,7 @@
 """Boosted thresholds on the networks' inputs, for the sharp effects that networks smooth over.
 
 The trees are symmetric: one question per level. That makes them small plain arrays with exact
-Shapley values, and about ten times quicker to fit here than a general boosting library's.
+Shapley values, and drawing their candidates by relevance makes them quick among thousands of inputs.
 """
 
 import math
@@ -51,14 +51,14 @@ class Trees:
 
     def _leaf(self, x: np.ndarray) -> np.ndarray:
         answers = (x[self.inputs] > self.thresholds[..., None]).view(np.uint8)
-        return sum(answers[:, level] << level for level in range(DEPTH))
+        return np.bitwise_or.reduce([answers[:, level] << level for level in range(DEPTH)])
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """``[outputs, samples]`` for ``x`` ``[inputs, samples]``."""
         return self.leaves[np.arange(len(self.leaves))[:, None], self._leaf(x)].sum(0, dtype=float).T
 
     def shapley(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Each question's share ``[trees, DEPTH, samples]`` of ``weights`` times the scores, against the first sample."""
+        """Each question's share ``[trees, DEPTH, samples]`` of the weighted scores, against the first sample."""
         leaf, tree = self._leaf(x), np.arange(len(self.leaves))[:, None]
         weighted = self.leaves @ weights.astype(np.float32)
         samples, reference = np.arange(x.shape[1]), leaf[:, :1]
@@ -140,14 +140,14 @@ def _grow(
         for candidate in candidates[level]:
             sums[: 2**level * _N_BINS] = 0
             for k in range(len(rows)):
-                sample = np.uint64(rows[k])
-                cell = np.uint64(leaf[sample] * _N_BINS + bins[candidate, sample])
-                sums[cell, 0] += 1
+                own = np.uint64(rows[k])
+                at = np.uint64(leaf[own] * _N_BINS + bins[candidate, own])
+                sums[at, 0] += 1
                 if n_outputs == 1:
-                    sums[cell, 1] += residual[k, 0]
+                    sums[at, 1] += residual[k, 0]
                 else:
                     for output in range(n_outputs):
-                        sums[cell, output + 1] += residual[k, output]
+                        sums[at, output + 1] += residual[k, output]
             merit[:] = 0
             for first in range(0, 2**level * _N_BINS, _N_BINS):
                 last = first + _N_BINS - 1

@@ -27,7 +27,7 @@ def is_numeric(column: pd.Series) -> bool:
 def label(value: Any) -> str:
     """A value as it was written: QIIME 2 reads ``1`` as 1.0."""
     whole = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
-    return str(int(value)) if whole else str(value)  # type: ignore[call-overload]
+    return str(int(value)) if whole else str(value)
 
 
 def _matches(column: pd.Series, pattern: str) -> pd.Series:

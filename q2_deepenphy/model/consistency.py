@@ -63,6 +63,7 @@ def check_consistency(model: Model) -> None:
         _require(len(model.errors.quantiles) > 1 and model.errors.count > 0, "errors")
     record = model.record
     _require(settings.schedule.check_every > 0 and record.merits.shape == (len(model.members),), "training record")
+    _require(record.curves.dtype == record.merits.dtype == np.float64, "training record")
     _numbers(record.skill, (len(model.states), len(model.members)), "training record")
     n_checks = -(-settings.schedule.steps // settings.schedule.check_every)
     _require(record.curves.shape == (n_checks, len(model.members)), "training record")

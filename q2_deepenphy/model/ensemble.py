@@ -45,6 +45,8 @@ class Record:
     ----------
     banded_tree : Tree
         The tree that was cut into bands.
+    kept_step : int, optional
+        The step whose state all networks kept; None where each member kept its own best.
     curves : ndarray
         ``[checks, members]``: validation ROC-AUC or MSE during training, averaged over folds.
     merits : ndarray
@@ -61,6 +63,7 @@ class Record:
     group_name: str | None
     notes: list[Note]
     banded_tree: Tree
+    kept_step: int | None
     curves: np.ndarray
     merits: np.ndarray
     skill: np.ndarray

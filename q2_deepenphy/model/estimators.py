@@ -213,8 +213,8 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
 
 def as_estimator(model: Model) -> DeepEnPhyClassifier | DeepEnPhyRegressor:
     kind = DeepEnPhyRegressor if model.classes is None else DeepEnPhyClassifier
-    parameters = {"covariate_columns": model.covariate_names or None, "random_state": model.record.seed}
-    return kind(model.tree, **asdict(model.record.options), **parameters)._hold(model)
+    names, seed = model.covariate_names or None, model.record.seed
+    return kind(model.tree, covariate_columns=names, random_state=seed, **asdict(model.record.options))._hold(model)
 
 
 def load(path: str | PathLike[str]) -> DeepEnPhyClassifier | DeepEnPhyRegressor:

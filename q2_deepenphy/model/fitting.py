@@ -90,6 +90,7 @@ def fit_model(
             group_name=cohort.group_name,
             notes=cohort.notes,
             banded_tree=banded_tree,
+            kept_step=kept[0].step if auto else None,
             curves=unit * _mean_of_known([fold.curves for fold in folds]),
             merits=unit * _mean_of_known([own.merit(scores) for own, scores, _ in judged]),
             skill=np.array(

@@ -39,7 +39,7 @@ def _values(o: Operands, slot: int) -> Any:
 
 
 @inlined
-def _read(o: Operands, layer: Any, index: int) -> tuple[Any, Any, Any, int]:
+def _read(o: Operands, layer: Any, index: int) -> tuple[Any, Any, Any, Any]:
     """A slot's values, dropout mask, gain and first weight. Past the last slot, the gain is 0."""
     inside = min(index, layer.n_slots - 1)
     slot = layer.slot + inside

@@ -158,7 +158,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
         run = LANES
         while run > LANES // 4:
             values, run = [fold(v, v, run, run) for v in values], run // 2
-        pairs = [fold(*values[i : i + 2], 2 * run, run) for i in (0, 2)]
+        pairs = [fold(values[i], values[i + 1], 2 * run, run) for i in (0, 2)]
         joined, run = fold(pairs[0], pairs[1], 2 * run, run // 2), run // 4
         while run > 1:
             joined, run = fold(joined, joined, 4 * run, run), run // 2

@@ -17,8 +17,9 @@ Batches = Callable[[np.ndarray], torch.Tensor]
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A state, and its ``scores`` ``[members, outputs, samples]`` for the validation samples."""
+    """The state after ``step``, and its ``scores`` ``[members, outputs, samples]`` for the validation samples."""
 
+    step: int
     state: State
     scores: torch.Tensor
 
@@ -88,7 +89,7 @@ def train(
         on_step()
 
         if step in checks:
-            yield Snapshot(network.state(), _scores(network, batches, validation, size))
+            yield Snapshot(step, network.state(), _scores(network, batches, validation, size))
 
 
 def _mix_halves(values: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:

@@ -1,5 +1,6 @@
 """Newick files and scikit-bio trees, to and from arrays."""
 
+import gc
 import io
 from functools import lru_cache
 from os import PathLike
@@ -36,7 +37,14 @@ def parse_newick(text: str) -> Tree:
     """Read a tree, with tip names exactly as written."""
     from skbio import TreeNode
 
-    return from_tree_node(TreeNode.read(io.StringIO(text), format="newick", convert_underscores=False, verify=False))
+    # The collector would walk the growing tree again and again, which triples the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return from_tree_node(TreeNode.read(io.StringIO(text), "newick", convert_underscores=False, verify=False))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def from_tree_node(root: "TreeNode") -> Tree:

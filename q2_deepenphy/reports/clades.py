@@ -47,8 +47,9 @@ def write_clades(
     page.figure("tree", _tree(tree, clades, top, target), caption)
     page.section(
         "Ranking",
-        f"Effect is the mean absolute change in the predicted {target} that is attributed to a clade; direction is what "
-        "more of the clade does. Agreement is the share of networks that beat chance in validation and give that direction.",
+        f"Effect is the mean absolute change in the predicted {target} that is attributed to a clade; direction is "
+        "what more of the clade does. Agreement is the share of networks that beat chance in validation and give "
+        "that direction. A clade ranks higher if it is small and its abundance follows the prediction closely.",
     )
     columns = ["rank", "name", "direction", "effect", "agreement", "n_tips"]
     shown = clades[columns].rename(columns={"n_tips": "tips"}).rename(columns=str.capitalize)

@@ -88,6 +88,7 @@ def _settings(model: Model) -> dict[str, str]:
         "Width": settings.width,
         "Layers": settings.n_layers,
         "Steps": schedule.steps,
+        "Step kept": model.record.kept_step or "each member's best",
         "Batch size": schedule.batch_size,
         "Learning rate": f"{schedule.learning_rate:g}",
         "L1, L2": f"{schedule.l1:g}, {schedule.l2:g}",

@@ -58,9 +58,11 @@ def test_parallel_equals_serial(serial, artifacts, cohort, workers, tmp_path):
     cohort.metadata.to_csv(tmp_path / "metadata.tsv", sep="\t")
     shell(
         "qiime deepenphy classify-samples --i-table table.qza --i-phylogeny phylogeny.qza "
-        "--m-metadata-file metadata.tsv --m-metadata-column status --m-groups-file metadata.tsv --m-groups-column subject "
+        "--m-metadata-file metadata.tsv --m-metadata-column status "
+        "--m-groups-file metadata.tsv --m-groups-column subject "
         "--p-epochs 8 --p-n-trees 10 --p-bandwidths 0.2 0.6 --p-random-state 0 --p-cv 2 --p-permutations 2 "
-        f"--p-baselines ridge --parallel-config {ROOT}/toolchain/parsl-{workers}.toml --output-dir out --no-recycle --verbose",
+        f"--p-baselines ridge --parallel-config {ROOT}/toolchain/parsl-{workers}.toml "
+        "--output-dir out --no-recycle --verbose",
         tmp_path,
     )
     parallel = qiime2.Artifact.load(tmp_path / "out/probabilities.qza").view(pd.DataFrame)

@@ -88,8 +88,8 @@ def test_left_out_samples_are_shown(browser, pages, name):
 
 def test_sorting_and_searching(browser, pages):
     def visible(column):
-        script = "return [...document.querySelectorAll('tbody tr:not([hidden])')].map(r => r.cells[arguments[0]].textContent)"
-        return browser.execute_script(script, column)
+        rows = "[...document.querySelectorAll('tbody tr:not([hidden])')]"
+        return browser.execute_script(f"return {rows}.map(row => row.cells[{column}].textContent)")
 
     browser.get((pages / "values/index.html").as_uri())
     for descending in False, True:
