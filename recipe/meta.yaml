@@ -1,5 +1,5 @@
 {% set project = load_file_data("../pyproject.toml", from_recipe_dir=True)["project"] %}
-{% set version = load_file_regex("../q2_deepenphy/__init__.py", '__version__ = "(.+)"', from_recipe_dir=True) %}
+{% set version = load_file_regex(load_file="../q2_deepenphy/__init__.py", regex_pattern='__version__ = "(.+)"', from_recipe_dir=True) %}
 
 package:
   name: {{ project["name"] }}

@@ -1,5 +1,6 @@
 """Metadata columns as people type them: missing terms, labels and numbers."""
 
+import unicodedata
 from numbers import Real
 from typing import Any
 
@@ -72,10 +73,10 @@ def as_numbers(column: pd.Series, role: str) -> pd.Series:
 def refuse_case_variants(labels: pd.Series, role: str) -> None:
     """Refuse ``Healthy`` beside ``healthy``, which may or may not be one thing."""
     distinct = pd.Series(labels.dropna().unique(), dtype=object)
-    folded = distinct.map(lambda text: " ".join(text.casefold().split()))
+    folded = distinct.map(lambda text: " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
     if len(clashes := distinct[folded.duplicated(keep=False)]):
         raise ValueError(
-            f"{title(labels, role)} has labels that differ only in case or spacing: "
+            f"{title(labels, role)} has labels that differ only in case, spacing or encoding: "
             f"{some(sorted(clashes, key=str.casefold))}. Spell each one way."
         )
 

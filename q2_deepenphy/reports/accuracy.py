@@ -17,7 +17,9 @@ def write_accuracy(folder: str | Path, result: Evaluation, model_notes: list[Not
     metric, samples, name = str(result.scores.index[0]), result.samples, result.outcome_name
     page = Page(folder, f"Accuracy: {name}", answer(result))
     unit = "samples" if result.group_name is None else f"the {result.n_groups:,} groups of {result.group_name}"
-    page.section("Scores", f"Intervals come from resampling {unit}. No skill is the best constant prediction.")
+    page.section(
+        "Scores", f"Intervals come from resampling {unit}. No skill is what the mean, or the class shares, would score."
+    )
     headers = {"metric": "Metric", "value": "Value", "low": "95% from", "high": "to", "no_skill": "No skill"}
     page.table("scores", result.scores.reset_index().rename(columns=headers), numbers=result.scores.reset_index())
 
@@ -29,8 +31,11 @@ def write_accuracy(folder: str | Path, result: Evaluation, model_notes: list[Not
         baselines = result.baselines.reset_index()
         page.table("baselines", baselines.rename(columns=headers), numbers=baselines)
         page.figure("lead", _leads(result.baselines, metric), "Paired differences, with 95% intervals.")
-    if result.p_value is not None:
-        page.section("Permutation test", f"p = {result.p_value:.3g}, from {len(result.permuted):,} permutations.")
+    if count := len(result.permuted):
+        page.section(
+            "Permutation test",
+            f"p = {result.p_value:.3g}. Permutations run: {count:,}, so p cannot be under {1 / (count + 1):.3g}.",
+        )
         caption = (
             "The whole cross-validation, run again on outcomes permuted between groups. The line is the real score."
         )
@@ -66,18 +71,19 @@ def answer(result: Evaluation) -> str:
     p = result.p_value
     # With few permutations p cannot reach 0.05, so it only counts against a model that one of them matched.
     matched = p is not None and p > max(0.05, 1 / (1 + len(result.permuted)))
+    test = "" if p is None else f"; permutation p = {p:.3g}" + ("" if matched or p <= 0.05 else ", its lowest possible")
     verdict = "better than chance" if main["low"] > main["no_skill"] and not matched else "no better than chance"
     sentences = [
         f"The model predicts {result.outcome_name} {verdict}: {metric} {number(main['value'])} "
         f"(95% interval {number(main['low'])} to {number(main['high'])}; chance {round(main['no_skill'], 3) + 0.0:g}"
-        f"{'' if p is None else f'; permutation p = {p:.3g}'}) on {len(result.samples):,} samples."
+        f"{test}) on {len(result.samples):,} samples."
     ]
     if len(result.baselines):
         name = result.baselines["difference"].idxmin()
         best = result.baselines.loc[name]
         clear = "" if best["low"] > 0 or best["high"] < 0 else ", a difference within the noise"
-        lead = "A baseline did better" if best["difference"] < 0 else "It matched or beat every baseline; the best was"
-        sentences.append(f"{lead}: {name}, at {number(best[metric])}{clear}.")
+        lead = "A baseline did better:" if best["difference"] < 0 else "It matched or beat every baseline; the best was"
+        sentences.append(f"{lead} {name}, at {number(best[metric])}{clear}.")
     if result.group_name is None:
         sentences.append("Samples were assumed independent: if some share a subject, family or cage, give groups.")
     return " ".join(sentences)

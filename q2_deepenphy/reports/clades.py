@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.ticker import MaxNLocator
 
 from ..notes import some
 from ..phylogeny.tree import Tree
@@ -25,7 +26,9 @@ from .drawing import (
 from .page import Page, number
 
 _AGREED = 0.75
-_COLOURS = LinearSegmentedColormap.from_list("effect", ["#003f66", BLUE, "#c4c8cc", ORANGE, "#8a3500"])
+_COLOURS = LinearSegmentedColormap.from_list(
+    "effect", [(0, "#003f66"), (0.38, BLUE), (0.5, "#b4b9be"), (0.62, ORANGE), (1, "#8a3500")]
+)
 _MAX_DOTS = 1000
 
 
@@ -104,7 +107,8 @@ def _tree(tree: Tree, clades: pd.DataFrame, top: int, target: str) -> Drawn:
     scale = ScalarMappable(Normalize(-largest, largest), _COLOURS)
 
     figure, (axes, side) = panels(10, max(7.5, 0.25 * len(named) + 1.5), 1, 2, sharey=True, width_ratios=[3, 2])
-    draw_branches(axes, tree, heights, np.arange(len(tree)), color="#c4c8cc", linewidth=width)
+    draw_branches(axes, tree, heights, np.arange(len(tree)), color="#b4b9be", linewidth=width)
+    draw_branches(axes, tree, heights, np.flatnonzero(tree.n_tips > len(room) / 100), color=GREY, linewidth=0.7)
     for node, effect in zip(clades["node"], signed, strict=True):
         own, colour = np.arange(node, tree.stop[node]), scale.to_rgba(effect)
         draw_branches(axes, tree, heights, own, color=colour, linewidth=max(width, min(1.6, 40 / len(own))))
@@ -123,7 +127,7 @@ def _tree(tree: Tree, clades: pd.DataFrame, top: int, target: str) -> Drawn:
     side.axis("off")
     axes.set(xlabel="Distance from the root", xlim=(-0.01 * tree.height, 1.05 * tree.height))
     label = f"Effect of more of the clade on {short(target)}"
-    figure.colorbar(scale, ax=axes, location="top", shrink=0.7, aspect=35, label=label)
+    figure.colorbar(scale, ax=axes, location="top", shrink=0.7, aspect=35, label=label, ticks=MaxNLocator(5))
     return figure, clades[["rank", "name", "n_tips"]].assign(signed_effect=signed)
 
 

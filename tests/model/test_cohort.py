@@ -69,6 +69,7 @@ def test_numbers_among_missing_terms(cohort):
         ([1.0, np.inf], False, "'inf'"),
         ([3.0], False, "'3' in every sample"),
         (["Healthy", "healthy", "ill"], True, "differ only in case.*'Healthy', 'healthy'"),
+        (["caf\u00e9", "cafe\u0301", "tea"], True, "differ only in"),
         (["a"], True, "'a' in every sample"),
         (["rare", *["a", "b"] * 60], True, "only one sample of class 'rare'"),
         ([4.0, 4.5, 5.0], True, "looks continuous"),
