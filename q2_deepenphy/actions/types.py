@@ -5,8 +5,7 @@ from q2_types import feature_data
 from q2_types.feature_table import FeatureTable
 from qiime2.plugin import SemanticType
 
-_home = feature_data if hasattr(feature_data, "Importance") else q2_sample_classifier
-Importance, ImportanceFormat = _home.Importance, _home.ImportanceFormat
+Importance = (feature_data if hasattr(feature_data, "Importance") else q2_sample_classifier).Importance
 
 # No stock feature table may be negative, and QIIME 2 needs a minute to check 7 million metadata cells.
 Attribution = SemanticType("Attribution", variant_of=FeatureTable.field["content"])

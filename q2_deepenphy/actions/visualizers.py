@@ -11,7 +11,6 @@ from ..analysis import evaluation
 from ..analysis.baseline_names import OURS
 from ..analysis.fold_tables import read_fold_table
 from .artifacts import frame, read_model, read_text_table, series
-from .types import ImportanceFormat
 
 
 def evaluate_classifier(
@@ -74,12 +73,12 @@ def plot_predictions(
 def summarize(
     output_dir: str,
     sample_estimator: SampleEstimatorDirFmt,
-    feature_importance: ImportanceFormat | None = None,
+    feature_importance: pd.DataFrame | None = None,
     taxonomy: pd.Series | None = None,
 ) -> None:
     from ..reports.summary import write_summary
 
-    importance = None if feature_importance is None else read_text_table(feature_importance).iloc[:, 0].astype(float)
+    importance = None if feature_importance is None else feature_importance.iloc[:, 0].astype(float)
     write_summary(output_dir, read_model(sample_estimator), importance, taxonomy)
 
 

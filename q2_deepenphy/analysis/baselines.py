@@ -12,6 +12,7 @@ from sklearn import ensemble, linear_model, neural_network
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
+from threadpoolctl import threadpool_limits
 
 from ..model.cohort import Cohort, Samples
 from ..model.covariates import Covariate, encode_covariates
@@ -141,7 +142,8 @@ def gradient_boosting(split: Split) -> np.ndarray:
         model = ensemble.HistGradientBoostingClassifier(class_weight=split.class_weight, **settings)
     else:
         model = ensemble.HistGradientBoostingRegressor(**settings)
-    return split.predict(model, split.proportions(limit=2000))
+    with threadpool_limits(split.threads.count, "openmp"):
+        return split.predict(model, split.proportions(limit=2000))
 
 
 def _ridge(split: Split, inputs: Pair) -> np.ndarray:

@@ -31,7 +31,7 @@ class Threads:
 
     def part(self, n_tasks: int) -> "Threads":
         """The threads left to each of ``n_tasks`` tasks that run side by side."""
-        return Threads(max(1, self._limit // n_tasks), self._pool, self._failed)
+        return Threads(max(1, self.count // n_tasks), self._pool, self._failed)
 
     def check(self) -> None:
         """End the calling task if another has failed or was interrupted."""
