@@ -36,7 +36,7 @@ def design_members(
     n_mlps = sum(count_mlps(tree, bandwidth) + auto for bandwidth in bandwidths)
     if n_mlps > MAX_MLPS:
         raise ValueError(
-            f"Bandwidths down to {min(bandwidths):g} would make {n_mlps:,.0f} MLPs on this tree of height "
+            f"Bandwidths down to {min(bandwidths):g} would make {n_mlps:,.9g} MLPs on this tree of height "
             f"{tree.height:g}; the limit is {MAX_MLPS:,}. Choose wider or fewer bandwidths."
         )
     check_size(n_mlps, len(bandwidths), len(view.centre), settings)
