@@ -19,7 +19,7 @@ def fold_table(
     table = {f"{model}|{part}": values[:, k] for model, values in predictions.items() for k, part in enumerate(parts)}
     if intervals is not None:
         table |= {f"{_INTERVAL}|lower": intervals[:, 0], f"{_INTERVAL}|upper": intervals[:, 1]}
-    return pd.DataFrame(table, ids)
+    return pd.DataFrame(table, ids, dtype=float)
 
 
 def read_fold_table(table: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], pd.DataFrame | None]:

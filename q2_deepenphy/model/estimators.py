@@ -1,5 +1,6 @@
 """scikit-learn estimators. They need no QIIME 2."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
@@ -100,6 +101,11 @@ class _DeepEnPhy(BaseEstimator):
         self.n_jobs = n_jobs
         self.device = device
         self.verbose = verbose
+
+    def __sklearn_clone__(self: Self) -> Self:
+        """Clones share the tree, which is never changed. Copying one is slow, and fails in scikit-bio 0.6."""
+        parameters = self.get_params(deep=False)
+        return type(self)(parameters.pop("tree"), **copy.deepcopy(parameters))
 
     def fit(self: Self, X: Any, y: Any, groups: Any = None, covariates: pd.DataFrame | None = None) -> Self:
         """Train on samples by features. pandas objects are aligned by sample id, and arrays by position.

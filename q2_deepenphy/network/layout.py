@@ -69,7 +69,7 @@ class Layout:
         n_out = np.where(is_root, n_outputs, width)
 
         # Layers as [MLP, layer]. An MLP's rows: first layer, output, then two sets for each further layer.
-        table = np.zeros((len(is_root), depth), LAYER)
+        table: np.ndarray = np.zeros((len(is_root), depth), LAYER)
         table["mlp"] = np.arange(len(is_root))[:, None]
         table["is_last"][:, -1] = True
         table["activates"] = ~(is_root[:, None] & (table["is_last"] == 1))
