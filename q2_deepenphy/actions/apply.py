@@ -56,10 +56,10 @@ def explain(
     device: str = "auto",
 ) -> tuple[BIOMV210Format, qiime2.Metadata]:
     arguments = dict(locals())
+    model, samples = read_model_and_samples(arguments)
     from ..analysis.attribution import attribute
     from ..analysis.clades import rank_clades
 
-    model, samples = read_model_and_samples(arguments)
     result = attribute(model, samples, target_class, **machine(arguments))
     return write_dense_table(result.values), as_metadata(rank_clades(model, samples, result, taxonomy))
 
@@ -73,6 +73,7 @@ def encode(
     device: str = "auto",
 ) -> qiime2.Metadata:
     arguments = dict(locals())
+    model, samples = read_model_and_samples(arguments)
     from ..analysis.encodings import encode_samples
 
-    return as_metadata(encode_samples(*read_model_and_samples(arguments), **machine(arguments)).astype(float))
+    return as_metadata(encode_samples(model, samples, **machine(arguments)).astype(float))

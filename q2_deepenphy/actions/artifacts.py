@@ -1,5 +1,9 @@
 """QIIME 2's views as the package's own objects, and back."""
 
+import atexit
+import gc
+import importlib
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import biom
@@ -7,6 +11,7 @@ import pandas as pd
 import qiime2
 from q2_types.feature_table import BIOMV210Format
 
+from ..memory import collector_paused
 from ..notes import Note, note, some
 
 if TYPE_CHECKING:
@@ -24,6 +29,14 @@ def frame(metadata: qiime2.Metadata | None) -> pd.DataFrame | None:
 
 def as_metadata(table: pd.DataFrame) -> qiime2.Metadata:
     return qiime2.Metadata(table.rename_axis("id"))
+
+
+@cache
+def _load_torch() -> None:
+    """Import torch and numba, and spare a command the second that the collector would spend on their objects."""
+    with collector_paused():
+        importlib.import_module("q2_deepenphy.model.ensemble")
+    atexit.register(gc.freeze)
 
 
 def read_cohort(arguments: dict[str, Any], *, classify: bool) -> "Cohort":
@@ -44,6 +57,7 @@ def read_cohort(arguments: dict[str, Any], *, classify: bool) -> "Cohort":
 
 
 def read_model(sample_estimator: Any) -> "Model":
+    _load_torch()
     from ..model.storage import read_model_file
 
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")

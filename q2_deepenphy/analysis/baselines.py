@@ -123,12 +123,12 @@ class Split:
 
 
 def random_forest(split: Split) -> np.ndarray:
-    """200 trees on relative abundances, in four parts that are averaged in one order whatever the threads."""
+    """128 trees on relative abundances, in four parts that are averaged in one order whatever the threads."""
     inputs = split.proportions()
     if split.classify:
-        forest = ensemble.RandomForestClassifier(50, class_weight=split.class_weight)
+        forest = ensemble.RandomForestClassifier(32, class_weight=split.class_weight)
     else:
-        forest = ensemble.RandomForestRegressor(50, max_features="sqrt", min_samples_leaf=2)
+        forest = ensemble.RandomForestRegressor(32, max_features="sqrt", min_samples_leaf=3)
     parts = [clone(forest).set_params(random_state=(split.seed + part) % 2**32) for part in range(4)]
     return np.mean(split.threads.map(lambda part: split.predict(part, inputs), parts), axis=0)
 

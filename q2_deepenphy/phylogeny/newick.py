@@ -1,6 +1,5 @@
 """Newick files and scikit-bio trees, to and from arrays."""
 
-import gc
 import io
 from functools import lru_cache
 from os import PathLike
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..memory import collector_paused
 from .tree import Tree
 
 if TYPE_CHECKING:
@@ -37,14 +37,8 @@ def parse_newick(text: str) -> Tree:
     """Read a tree, with tip names exactly as written."""
     from skbio import TreeNode
 
-    # The collector would walk the growing tree again and again, which triples the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collector_paused():
         return from_tree_node(TreeNode.read(io.StringIO(text), "newick", convert_underscores=False, verify=False))
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def from_tree_node(root: "TreeNode") -> Tree:
