@@ -8,12 +8,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+LANES = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

@@ -69,10 +69,15 @@ def test_the_stock_plugin_predicts_the_same_values(plugin, stock, artifacts, coh
         stock["predict_regression"](artifacts["table"], needy)
 
 
-def test_a_stock_forest_names_the_right_command(plugin, stock, artifacts):
+def test_a_stock_forest_is_refused_but_its_predictions_are_scored(plugin, stock, artifacts, tmp_path):
     forest = stock["fit_classifier"](artifacts["table"], artifacts["metadata"], n_estimators=2, cv=2).sample_estimator
     with pytest.raises(ValueError, match="qiime sample-classifier predict-classification"):
         plugin.actions["predict_classification"](artifacts["table"], forest)
+    predictions, probabilities = stock["predict_classification"](artifacts["table"], forest)
+    plugin.actions["evaluate_classifier"](predictions, artifacts["metadata"], probabilities)[0].export_data(tmp_path)
+    accuracy = (predictions.view(pd.Series) == artifacts["metadata"].to_series()).mean()
+    scores = pd.read_csv(tmp_path / "scores.tsv", sep="\t", index_col=0)
+    assert scores.at["Accuracy", "value"] == pytest.approx(accuracy)
 
 
 def test_a_classifiers_file_imported_as_a_regressor(plugin, artifacts, fitted, tmp_path):
