@@ -21,11 +21,11 @@ def reference_networks():
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def shell(script, folder, check=True):
+def shell(script, folder):
     """Run commands as a user of this environment would."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         ["bash", "-euc", script], cwd=folder, env={**os.environ, "PATH": path}, capture_output=True, text=True
     )
-    assert not check or done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
+    assert done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
     return done

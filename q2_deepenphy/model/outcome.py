@@ -30,10 +30,6 @@ class Outcome:
         return 0 if self.classes is None else len(self.classes)
 
     @property
-    def as_given(self) -> np.ndarray:
-        return self.values if self.classes is None else self.classes[self.values]
-
-    @property
     def matrix(self) -> np.ndarray:
         """``[samples, 1]`` numbers, or ``[samples, classes]`` indicators."""
         return self.values[:, None] if self.classes is None else np.eye(len(self.classes))[self.values]

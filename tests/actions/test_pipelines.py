@@ -52,7 +52,7 @@ def test_other_plans(plugin, artifacts, cohort, plan, tmp_path):
 @pytest.mark.parametrize("workers", ["threads", "processes"])
 def test_parallel_equals_serial(serial, artifacts, cohort, workers, tmp_path):
     if workers == "processes" and qiime2.__version__.startswith("2024"):
-        pytest.skip("QIIME 2 2024.5 cannot send these pipelines to worker processes")
+        pytest.skip("worker processes are supported from QIIME 2 2026 on")
     for name in "table", "phylogeny":
         artifacts[name].save(str(tmp_path / name))
     cohort.metadata.to_csv(tmp_path / "metadata.tsv", sep="\t")

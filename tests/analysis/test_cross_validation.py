@@ -63,7 +63,7 @@ def test_every_baseline_learns(outcome):
 
 def test_a_class_that_only_the_test_fold_has(cohort):
     built = build(cohort, "site")
-    tested = built.outcome.as_given == "west"
+    tested = built.outcome.classes[built.outcome.values] == "west"
     table = predict_fold(built, tested, Options.checked(QUICK), seed=0, baseline_names=["ridge", "random-forest"])
     assert all(frame["west"].max() < 0.02 for frame in read_fold_table(table)[0].values())
 

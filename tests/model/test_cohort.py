@@ -41,7 +41,7 @@ def test_unusable_samples_are_left_out_and_noted(cohort):
         "left out: only in the table": [ids[-1]],
     }
     assert len(built) == 108
-    assert (status[built.samples.ids] == built.outcome.as_given).all()
+    assert (status[built.samples.ids] == built.outcome.classes[built.outcome.values]).all()
 
 
 @pytest.mark.parametrize(
