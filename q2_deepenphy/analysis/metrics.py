@@ -7,13 +7,11 @@ with those ``sample_weight``.
 import numpy as np
 from scipy import sparse
 
+from ..averages import mean_of_known
+
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
-
-
-def _mean_of_known(values: np.ndarray) -> np.ndarray:
-    return _ratio(np.nansum(values, axis=0), np.isfinite(values).sum(0))
 
 
 def _totals(codes: np.ndarray, n_codes: int, weights: np.ndarray, include: np.ndarray) -> np.ndarray:
@@ -30,7 +28,7 @@ def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -
         positive, negative = (_totals(level, len(levels), weights, which) for which in (truth == code, truth != code))
         wins = (positive * (negative.cumsum(0) - negative / 2)).sum(0)
         areas.append(_ratio(wins, positive.sum(0) * negative.sum(0)))
-    return _mean_of_known(np.array(areas))
+    return mean_of_known(areas)
 
 
 def classification_scores(
@@ -42,7 +40,7 @@ def classification_scores(
     right, total = _totals(truth, n_classes, weights, truth == predicted), weights.sum(1)
     scores = {
         "Weighted F1": np.nansum(actual * _ratio(2 * right, actual + called), axis=0) / total,
-        "Balanced accuracy": _mean_of_known(_ratio(right, actual)),
+        "Balanced accuracy": mean_of_known(_ratio(right, actual)),
         "Accuracy": right.sum(0) / total,
     }
     if probabilities is None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..averages import mean_of_known
 from ..network.objective import Targets
 from ..network.stopping import best_together, has_diverged
 from ..network.threads import using_threads
@@ -91,8 +92,8 @@ def fit_model(
             notes=cohort.notes,
             banded_tree=banded_tree,
             kept_step=kept[0].step if auto else None,
-            curves=unit * _mean_of_known([fold.curves for fold in folds]),
-            merits=unit * _mean_of_known([own.merit(scores) for own, scores, _ in judged]),
+            curves=unit * mean_of_known([fold.curves for fold in folds]),
+            merits=unit * mean_of_known([own.merit(scores) for own, scores, _ in judged]),
             skill=np.array(
                 [own.correlation(scores) * len(set(cohort.groups[rows])) ** 0.5 for own, scores, rows in judged]
             ),
@@ -151,7 +152,3 @@ def _targets(outcome: Outcome, options: Options) -> tuple[Targets, Scale | None]
         sizes = values.sum(1, keepdims=True)
         values = values * sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1)
     return Targets(torch.from_numpy(np.ascontiguousarray(values, np.float32)), scale is None), scale
-
-
-def _mean_of_known(values: list[np.ndarray]) -> np.ndarray:
-    return np.ma.masked_invalid(np.array(values, float)).mean(0).filled(np.nan)

@@ -26,6 +26,11 @@ class Wiring:
     owner: np.ndarray
 
 
+def cut_depths(tree: Tree, bandwidth: float) -> np.ndarray:
+    """Where the cuts lie, deepest first."""
+    return tree.height - bandwidth * np.arange(1, np.ceil(tree.height / bandwidth - _TIE))
+
+
 def count_mlps(tree: Tree, bandwidth: float) -> float:
     """The number of MLPs that ``cut_bands`` would place, without building them."""
     return float(_mlps_by_node(tree, bandwidth).sum())

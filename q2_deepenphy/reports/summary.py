@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.ensemble import Model
-from ..phylogeny.bands import count_mlps
+from ..phylogeny.bands import count_mlps, cut_depths
 from ..phylogeny.tree import Tree
 from .drawing import BLUE, GREY, PALETTE, Drawn, branch_width, draw_branches, node_heights, panels, plain_style
 from .page import Page, number
@@ -99,14 +99,10 @@ def _settings(model: Model) -> dict[str, str]:
     return {name: number(value) for name, value in values.items() if value is not None}
 
 
-def _cuts(tree: Tree, bandwidth: float) -> np.ndarray:
-    return tree.height - bandwidth * np.arange(1, math.ceil(tree.height / bandwidth - 1e-9))
-
-
 def _bands(tree: Tree, bandwidths: list[float]) -> Drawn:
     ruler = 0.3 + 0.18 * len(bandwidths)
     figure, (axes, below) = panels(10, 4.6 + ruler, 2, 1, sharex=True, height_ratios=[4.2, ruler])
-    cuts = [_cuts(tree, bandwidth) for bandwidth in bandwidths]
+    cuts = [cut_depths(tree, bandwidth) for bandwidth in bandwidths]
     edges = [tree.height, *max(cuts, key=len)[:_MAX_CUTS_DRAWN], 0]
     for right, left in zip(edges[::2], edges[1::2], strict=False):
         axes.axvspan(left, right, color=BLUE, alpha=0.1, linewidth=0)
