@@ -4,18 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .analysis.api import encode, explain
-    from .model.estimators import DeepEnPhyClassifier, DeepEnPhyRegressor, load
+    from .estimators import DeepEnPhyClassifier, DeepEnPhyRegressor, load
+    from .explanation.api import encode, explain
     from .simulation import simulate_cohort
 
 __version__ = "0.1.0"
 __all__ = ["DeepEnPhyClassifier", "DeepEnPhyRegressor", "encode", "explain", "load", "simulate_cohort"]
 
-_HOMES = {"encode": ".analysis.api", "explain": ".analysis.api", "simulate_cohort": ".simulation"}
+_HOMES = {"encode": ".explanation.api", "explain": ".explanation.api", "simulate_cohort": ".simulation"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use: QIIME 2 loads this package for every command, and torch is slow to import."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES.get(name, ".model.estimators"), __name__), name)
+    return getattr(importlib.import_module(_HOMES.get(name, ".estimators"), __name__), name)

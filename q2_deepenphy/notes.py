@@ -1,7 +1,19 @@
 """What the user is told about their inputs."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
+
+NoteKind = Literal["left-out", "repaired", "doubt"]
+
+
+class DeepEnPhyWarning(UserWarning):
+    """Something about the inputs that the user should see at once."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DeepEnPhyWarning, stacklevel=3)
 
 
 @dataclass(frozen=True)
@@ -17,18 +29,21 @@ class Note:
     count : int
     ids : list of str
         All of them, where they have names.
+    kind : str
+        ``left-out``, ``repaired``, or ``doubt`` for what was used as given but may mislead.
     """
 
     subject: str
     reason: str
     count: int
     ids: list[str]
+    kind: NoteKind = "repaired"
 
 
-def note(subject: str, reason: str, ids: Iterable[object]) -> list[Note]:
+def note(subject: str, reason: str, ids: Iterable[object], kind: NoteKind = "repaired") -> list[Note]:
     """One note on ``ids``, or none if there are none."""
     names = sorted(map(str, ids))
-    return [Note(subject, reason, len(names), names)] if names else []
+    return [Note(subject, reason, len(names), names, kind)] if names else []
 
 
 def some(values: Iterable[object], limit: int = 4) -> str:

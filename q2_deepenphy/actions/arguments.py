@@ -1,4 +1,4 @@
-"""The type and help text of every input, parameter and output, each stated once."""
+"""The type and help text of the inputs, parameters and outputs that several actions share."""
 
 from typing import Any
 
@@ -30,7 +30,8 @@ from qiime2.plugin import (
     Threads,
 )
 
-from ..analysis.baseline_names import CHOICES
+from ..compute.devices import DEVICES
+from ..evaluation.baseline_names import CHOICES
 from ..model import settings
 from .types import Attribution, Importance
 
@@ -53,6 +54,10 @@ ARTIFACTS: dict[str, Argument] = {
     "phylogeny": (Phylogeny[Rooted], "A tree with branch lengths whose tips include the table's features."),
     "taxonomy": (FeatureData[Taxonomy], "The features' lineages."),
     "sample_estimator": (SampleEstimator[Classifier | Regressor], "A model trained by this plugin."),
+    "prior_estimator": (
+        SampleEstimator[Classifier | Regressor],
+        "An earlier model of the same outcome, trained on other samples, to build on.",
+    ),
     "feature_importance": (FeatureData[Importance], "Each feature's mean absolute attribution."),
     "predictions": (SampleData[ClassifierPredictions | RegressorPredictions], "Each sample's prediction."),
     "probabilities": (SampleData[Probabilities], "Each sample's probability of each class."),
@@ -90,9 +95,20 @@ PARAMETERS: dict[str, Argument] = {
         Str % Choices(settings.CLASS_WEIGHTS),
         "'balanced' treats all classes as equally common, so that a rare one is predicted more often.",
     ),
+    "positive_class": (
+        Str,
+        "The class to detect, which sensitivity, curves and explanations are about. By default the one that is "
+        "not called control, healthy, no or the like, and otherwise the rarer one.",
+    ),
+    "specificity": (
+        _SHARE,
+        "For two classes: call a sample positive at the threshold that clears this share of the negative "
+        "samples, such as 0.95. It is chosen on training samples and stored in the model.",
+    ),
+    "panel_size": (_whole("panel_size"), "Use only this many taxa or clades, chosen on training samples."),
     "random_state": (Int % Range(0, None), "The same seed gives the same result. A seed that is drawn is recorded."),
     "n_jobs": (Threads, "Threads to use; 0 or 'auto' for all cores. Results do not depend on it."),
-    "device": (Str % Choices(settings.DEVICES), "Where to compute. 'auto' is the CPU; 'cuda' is a GPU."),
+    "device": (Str % Choices(DEVICES), "Where to compute. 'auto' is the CPU; 'cuda' is a GPU."),
     "unit_lengths": (Bool, "Count every branch as 1, for a tree without branch lengths."),
     "bandwidths": (
         List[Float % Range(0, None, inclusive_start=False)],
@@ -131,4 +147,13 @@ PARAMETERS: dict[str, Argument] = {
     "fold": (Str, "The fold to test."),
     "permutation": (Int % Range(1, None), "Which permutation to run."),
     "settings": (Str, "The model's settings as a JSON object, named as in fit-classifier."),
+}
+
+CLASSIFIER = {
+    "sample_estimator": (SampleEstimator[Classifier], "A classifier trained by this plugin."),
+    "predictions": (SampleData[ClassifierPredictions], "Each sample's most probable class."),
+}
+REGRESSOR = {
+    "sample_estimator": (SampleEstimator[Regressor], "A regressor trained by this plugin."),
+    "predictions": (SampleData[RegressorPredictions], "Each sample's predicted value."),
 }

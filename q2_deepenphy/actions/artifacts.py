@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import biom
 import pandas as pd
 import qiime2
+from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat
 from q2_types.feature_table import BIOMV210Format
 
-from ..memory import collector_paused
+from ..compute.memory import collector_paused
 from ..notes import Note, note, some
 
 if TYPE_CHECKING:
-    from ..model.cohort import Cohort, Samples
+    from ..cohort.samples import Samples
+    from ..cohort.training import Cohort
     from ..model.ensemble import Model
 
 
@@ -41,8 +43,8 @@ def _load_torch() -> None:
 
 def read_cohort(arguments: dict[str, Any], *, classify: bool) -> "Cohort":
     """The cohort in an action's ``arguments``."""
-    from ..model.cohort import build_cohort
-    from ..model.counts import as_counts
+    from ..cohort.counts import as_counts
+    from ..cohort.training import build_cohort
 
     return build_cohort(
         as_counts(arguments["table"]),
@@ -64,7 +66,7 @@ def read_model(sample_estimator: Any) -> "Model":
 
 
 def read_model_and_samples(arguments: dict[str, Any]) -> tuple["Model", "Samples"]:
-    from ..model.counts import as_counts
+    from ..cohort.counts import as_counts
 
     model, counts = read_model(arguments["sample_estimator"]), as_counts(arguments["table"])
     samples = model.align(counts, frame(arguments["covariates"]), skip_empty=arguments["skip_empty_samples"])
@@ -92,6 +94,14 @@ def read_text_table(file: Any) -> pd.DataFrame:
     if table.index.has_duplicates:
         raise ValueError(f"Samples {some(table.index[table.index.duplicated()])} are predicted more than once.")
     return table
+
+
+def read_predictions(predictions: PredictionsFormat) -> pd.Series:
+    return read_text_table(predictions).iloc[:, 0]
+
+
+def read_probabilities(probabilities: ProbabilitiesFormat | None) -> pd.DataFrame | None:
+    return None if probabilities is None else read_text_table(probabilities).astype(float)
 
 
 def class_outputs(probabilities: pd.DataFrame) -> tuple[pd.Series, pd.DataFrame]:

@@ -8,9 +8,22 @@ import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 from q2_types.tree import NewickFormat
 
+from .arguments import CLASSIFIER, REGRESSOR
 from .artifacts import machine, print_notes, read_cohort
+from .registration import action
+
+FIT = (
+    "The tree is cut into bands, each clade gets a small neural network, and these are wired from tips to root. "
+    "This trains on all samples and does not measure accuracy: for that, use"
+)
 
 
+@action(
+    "Train a model of a class, such as disease status.",
+    f"{FIT} classify-samples.",
+    "sample_estimator feature_importance",
+    **CLASSIFIER,
+)
 def fit_classifier(
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -38,6 +51,12 @@ def fit_classifier(
     return _fit(locals(), classify=True)
 
 
+@action(
+    "Train a model of a number, such as BMI or age.",
+    f"{FIT} regress-samples.",
+    "sample_estimator feature_importance",
+    **REGRESSOR,
+)
 def fit_regressor(
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -65,7 +84,7 @@ def fit_regressor(
 
 
 def _fit(arguments: dict[str, Any], *, classify: bool) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
-    from ..analysis.attribution import feature_importance
+    from ..explanation.attribution import feature_importance
     from ..model.fitting import choose_seed, fit_model
     from ..model.settings import Options
     from .stock import write_estimator

@@ -8,12 +8,20 @@ import pandas as pd
 import qiime2
 from q2_types.tree import NewickFormat
 
-from ..analysis.baseline_names import choose_baselines
+from ..evaluation.baseline_names import choose_baselines
 from ..model.settings import Options
 from ..notes import some
 from .artifacts import as_metadata, machine, read_cohort, series
+from .registration import action
+
+STEP = "A step of classify-samples and regress-samples, which call it for you."
 
 
+@action(
+    "Check the inputs and assign samples to folds.",
+    STEP,
+    "assignments",
+)
 def assign_folds(
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -29,7 +37,7 @@ def assign_folds(
     random_state: int | None = None,
 ) -> qiime2.Metadata:
     arguments = dict(locals())
-    from ..analysis.cross_validation import plan_folds
+    from ..evaluation.cross_validation import plan_folds
     from ..model.fitting import choose_seed
 
     seed = choose_seed(random_state)
@@ -37,6 +45,11 @@ def assign_folds(
     return as_metadata(pd.DataFrame({"fold": assigned.where(assigned.notna(), float("nan")), "seed": str(seed)}))
 
 
+@action(
+    "Train on all folds but one, and predict that one.",
+    STEP,
+    "fold_result",
+)
 def predict_fold(
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -56,7 +69,7 @@ def predict_fold(
     device: str = "auto",
 ) -> qiime2.Metadata:
     arguments, classify = dict(locals()), task == "classification"
-    from ..analysis import cross_validation
+    from ..evaluation import cross_validation
 
     cohort, assigned = read_cohort(arguments, classify=classify), assignments.to_dataframe()
     if "fold" not in assigned or set(assigned.index) != set(cohort.samples.ids):
@@ -78,6 +91,11 @@ def predict_fold(
     )
 
 
+@action(
+    "Cross-validate on permuted labels.",
+    STEP,
+    "permutation_score",
+)
 def score_permutation(
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -97,7 +115,7 @@ def score_permutation(
     device: str = "auto",
 ) -> qiime2.Metadata:
     arguments = dict(locals())
-    from ..analysis.cross_validation import permutation_score
+    from ..evaluation.cross_validation import permutation_score
 
     score = permutation_score(
         read_cohort(arguments, classify=task == "classification"),

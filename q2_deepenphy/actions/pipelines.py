@@ -6,13 +6,32 @@ from typing import Any
 
 import pandas as pd
 import qiime2
+from qiime2.plugin import Visualization
 
-from ..analysis.baseline_names import OURS, choose_baselines
-from ..analysis.fold_tables import read_fold_table
+from ..evaluation.baseline_names import OURS, choose_baselines
+from ..evaluation.fold_tables import read_fold_table
 from ..model.settings import Options
+from .arguments import CLASSIFIER, REGRESSOR
 from .artifacts import class_outputs, value_outputs
+from .registration import action
+
+REPORTS = {
+    "accuracy_results": (Visualization, "How well held-out samples were predicted, beside the baselines."),
+    "model_summary": (Visualization, "The final model's card, with all that was left out or repaired."),
+}
+CROSS_VALIDATION = (
+    "Each sample is predicted by a model that saw neither it nor its group, and so are baselines such as a "
+    "random forest. A final model is then trained on all samples. Give groups if any samples are related."
+)
 
 
+@action(
+    "Test whether the microbiome predicts a class, and train a model.",
+    CROSS_VALIDATION,
+    "sample_estimator feature_importance predictions probabilities accuracy_results model_summary",
+    **CLASSIFIER,
+    **REPORTS,
+)
 def classify_samples(
     ctx: Any,
     table: Any,
@@ -47,6 +66,13 @@ def classify_samples(
     return _run(locals(), classify=True)
 
 
+@action(
+    "Test whether the microbiome predicts a number, and train a model.",
+    CROSS_VALIDATION,
+    "sample_estimator feature_importance predictions intervals accuracy_results model_summary",
+    **REGRESSOR,
+    **REPORTS,
+)
 def regress_samples(
     ctx: Any,
     table: Any,

@@ -1,49 +1,86 @@
-"""Register an annotated function as an action, with the types and help texts of ``arguments``."""
+"""Declare an annotated function as an action, and register a module's actions with QIIME 2."""
 
 import inspect
 import types
 import typing
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from qiime2.plugin import Visualization
+from qiime2.plugin import Citations, Plugin
+from qiime2.sdk.util import is_semantic_type
 
 from . import examples
 from .arguments import ARTIFACTS, PARAMETERS, Argument
 
+Function = TypeVar("Function", bound=Callable[..., object])
 
-def register(
-    registry: Any,
-    function: Callable[..., Any],
-    name: str,
-    description: str,
-    outputs: str = "",
-    /,
-    *,
-    cite: Sequence[Any] = (),
-    **special: Argument,
-) -> None:
-    """``outputs`` are names, separated by spaces. ``special`` replaces an argument's usual type and help."""
-    known = {**ARTIFACTS, **PARAMETERS, **special}
-    names = [name for name in inspect.signature(function).parameters if name not in ("ctx", "output_dir")]
+
+@dataclass(frozen=True)
+class _Declaration:
+    function: Callable[..., object]
+    name: str
+    description: str
+    outputs: list[str]
+    cite: Sequence[str]
+    arguments: dict[str, Argument]
+
+
+_declared: list[_Declaration] = []
+
+
+def action(
+    name: str, description: str, outputs: str = "", /, *, cite: Sequence[str] = (), **own: Argument
+) -> Callable[[Function], Function]:
+    """Declare a method, a visualizer (its first argument is ``output_dir``) or a pipeline (``ctx``).
+
+    ``outputs`` are names, separated by spaces, and ``cite`` keys of citations.bib. ``own`` gives the
+    type and help of each argument that ``arguments`` lacks, or that differs here.
+    """
+
+    def declare(function: Function) -> Function:
+        arguments = {**ARTIFACTS, **PARAMETERS, **own}
+        _declared.append(_Declaration(function, name, description, outputs.split(), cite, arguments))
+        return function
+
+    return declare
+
+
+def register(plugin: Plugin, module: types.ModuleType, citations: Citations) -> None:
+    for declared in _declared:
+        if declared.function.__module__ == module.__name__:
+            _register(plugin, declared, citations)
+
+
+def _register(plugin: Plugin, declared: _Declaration, citations: Citations) -> None:
+    function, known = declared.function, declared.arguments
+    first, *_ = names = list(inspect.signature(function).parameters)
+    registry = {"ctx": plugin.pipelines, "output_dir": plugin.visualizers}.get(first, plugin.methods)
+    names = [name for name in names if name not in ("ctx", "output_dir")]
     sections = {
-        "input": [name for name in names if name not in PARAMETERS],
-        "parameter": [name for name in names if name in PARAMETERS],
-        **({"output": outputs.split()} if outputs else {}),
+        "input": [name for name in names if is_semantic_type(known[name][0])],
+        "parameter": [name for name in names if not is_semantic_type(known[name][0])],
+        **({"output": declared.outputs} if declared.outputs else {}),
     }
     spec: dict[str, Any] = {}
     for section, own in sections.items():
         spec[f"{section}s"] = {name: known[name][0] for name in own}
         spec[f"{section}_descriptions"] = {name: known[name][1] for name in own}
-    if outputs:
+    if declared.outputs:
         spec["outputs"] = list(spec["outputs"].items())
 
     # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
-    is_pipeline = any(kind == Visualization for _, kind in spec.get("outputs", []))
     hints = function.__annotations__
-    function.__annotations__ = {} if is_pipeline else {name: _view(hint) for name, hint in hints.items()}
-    example = {"simulated_cohort": getattr(examples, function.__name__)}
-    registry.register_function(function, name=name, description=description, examples=example, citations=cite, **spec)
+    function.__annotations__ = {} if first == "ctx" else {name: _view(hint) for name, hint in hints.items()}
+    example = getattr(examples, function.__name__, None)
+    registry.register_function(
+        function,
+        name=declared.name,
+        description=declared.description,
+        examples={"simulated_cohort": example} if example else {},
+        citations=[citations[key] for key in declared.cite],
+        **spec,
+    )
 
 
 def _view(hint: Any) -> Any:

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 
-from ..model.counts import as_counts
+from ..cohort.counts import as_counts
 from ..model.ensemble import Model
 from ..model.storage import add_member, read_model, write_model
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..features.views import View
 from ..network.layout import Member
 from ..phylogeny.bands import count_mlps, cut_bands
 from ..phylogeny.tree import Tree
 from .settings import Options, Settings
-from .views import View
 
 MAX_MLPS = 250_000
 MAX_BYTES = 8 * 2**30

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..jit import compiled
+from ..compute.jit import compiled
+from ..features.inputs import Inputs
 from ..network.objective import Targets, expected
-from .inputs import Inputs
 
 DEPTH = 3
 _N_BINS = 16

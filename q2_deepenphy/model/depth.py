@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .cohort import Samples
-from .counts import Counts
+from ..cohort.counts import Counts
+from ..cohort.samples import Samples
 
 _POWER = 0.4
 """Drift follows the detection limit to this power, so it fades as samples get deeper."""

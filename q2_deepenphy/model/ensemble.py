@@ -9,20 +9,21 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
+from ..cohort.columns import label
+from ..cohort.counts import Counts
+from ..cohort.samples import Samples, align_samples
+from ..compute.devices import choose_device
+from ..compute.threads import Threads, using_threads
+from ..features.views import View
 from ..network.layout import Layout, Member
 from ..network.objective import expected
 from ..network.phynn import PhyNNs, State
-from ..network.threads import Threads, using_threads
 from ..notes import Note
 from ..phylogeny.tree import Tree
 from .boosting import Trees
 from .calibration import Blend, Errors
-from .cohort import Samples, align_samples
-from .columns import label
-from .counts import Counts
 from .depth import DepthCorrection
-from .settings import DEVICES, Options, Settings, check_choice
-from .views import View
+from .settings import Options, Settings
 
 T = TypeVar("T")
 
@@ -177,11 +178,3 @@ class Model:
 def _mean(values: torch.Tensor) -> torch.Tensor:
     """The mean over the first axis, added in one order however many samples there are."""
     return sum(values[1:], values[0]) / len(values)
-
-
-def choose_device(device: str) -> str:
-    """``auto`` is the CPU: no GPU has been measured to beat the fused kernel."""
-    check_choice("device", device, DEVICES)
-    if device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("device is 'cuda', but torch finds no GPU here. Use 'cpu', or install a CUDA build of torch.")
-    return "cpu" if device == "auto" else device

@@ -8,21 +8,22 @@ import numpy as np
 import torch
 
 from ..averages import mean_of_known
+from ..cohort.outcome import Outcome
+from ..cohort.training import Cohort
+from ..compute.devices import choose_device
+from ..compute.progress import Progress
+from ..compute.threads import using_threads
+from ..features.views import fit_view
 from ..network.objective import Targets
 from ..network.stopping import best_together, has_diverged
-from ..network.threads import using_threads
 from .architecture import design_members
 from .boosting import Binned, Trees
 from .calibration import Blend, Errors
-from .cohort import Cohort
 from .depth import DepthCorrection
-from .ensemble import Model, Record, Scale, choose_device
+from .ensemble import Model, Record, Scale
 from .fold_training import FoldTrainer
 from .folds import assign_folds
-from .outcome import Outcome
-from .progress import Progress
 from .settings import Options, Settings
-from .views import fit_view
 
 _N_FOLDS = 6
 

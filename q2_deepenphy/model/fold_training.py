@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..compute.progress import Progress
+from ..compute.threads import Threads
+from ..features.inputs import Inputs
 from ..network.layout import Layout
 from ..network.objective import Targets
 from ..network.phynn import PhyNNs, initial_state
 from ..network.stopping import best_of_each_member
-from ..network.threads import Threads
 from ..network.training import Snapshot, train
 from .boosting import Binned, Trees, boost
-from .inputs import Inputs
-from .progress import Progress
 from .settings import Settings
 
 

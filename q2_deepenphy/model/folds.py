@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .outcome import Outcome
+from ..cohort.outcome import Outcome
 
 
 def assign_folds(outcome: Outcome, groups: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,6 @@ from ..network.schedule import Schedule
 
 PRESETS = ("auto", "paper")
 TRANSFORMS = ("clade-totals", "clr")
-DEVICES = ("auto", "cpu", "cuda")
 CLASS_WEIGHTS = ("none", "balanced")
 
 RANGES: dict[str, tuple[type, float, float]] = {
@@ -22,6 +21,7 @@ RANGES: dict[str, tuple[type, float, float]] = {
     "l1": (Real, 0, math.inf),
     "l2": (Real, 0, math.inf),
     "n_trees": (Integral, 0, 10_000),
+    "panel_size": (Integral, 1, 1000),
 }
 MAX_MEMBERS = 64
 

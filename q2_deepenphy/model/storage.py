@@ -1,7 +1,7 @@
 """The stored model: versioned JSON and plain arrays, as two flat members of a tar file.
 
 Reading runs no code from the file and writes nothing to disk. The JSON mirrors the dataclasses
-under ``Model``, so renaming or adding a field there changes the format: see docs/model-format.md.
+under ``Model``, so renaming or adding a field there changes the format: see docs/reference/model-format.md.
 """
 
 import dataclasses
@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..notes import Note
 from .consistency import check_consistency
 from .ensemble import Model
 
@@ -100,6 +101,8 @@ def _decode(kind: Any, value: Any, arrays: Any) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _decode(arguments[0], value, arrays)
+    if kind is Note:
+        return Note(**value)
     if origin is list and isinstance(value, list):
         return [_decode(arguments[0], item, arrays) for item in value]
     if kind is np.ndarray:

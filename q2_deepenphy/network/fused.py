@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..compute.simd import LANES
+from ..compute.threads import Threads
 from . import kernel
 from .layout import Layout
-from .simd import LANES
-from .threads import Threads
 
 
 class FusedBands:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import compiled, inlined
+from ..compute.jit import compiled, inlined
+from ..compute.simd import LANES, exp_below_zero, if_greater, load, prefetch, row, splat, store, totals
 from .layout import BATCH_NORM_EPSILON, BATCH_NORM_MOMENTUM, SECANT_GAP
-from .simd import LANES, exp_below_zero, if_greater, load, prefetch, row, splat, store, totals
 
 _AHEAD = 8
 """Slots read rows in no order that the processor could guess, so they are fetched this many slots early."""

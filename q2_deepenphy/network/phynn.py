@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..compute.threads import Threads
 from .fused import FusedBands
 from .layout import Layout
 from .portable import PortableBands
-from .threads import Threads
 
 N_MASKS = 509
 """Dropout masks drawn for each batch. Slots use them in turn, which costs far less than one each."""

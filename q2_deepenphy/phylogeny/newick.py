@@ -4,18 +4,21 @@ import io
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ..memory import collector_paused
+from ..compute.memory import collector_paused
 from .tree import Tree
 
 if TYPE_CHECKING:
     from skbio import TreeNode
 
 
-def as_tree(tree: "Tree | TreeNode | str | PathLike[str]") -> Tree:
+TreeLike: TypeAlias = "Tree | TreeNode | str | PathLike[str]"
+
+
+def as_tree(tree: TreeLike) -> Tree:
     """Take a scikit-bio tree, Newick text, or the path of a Newick file."""
     if isinstance(tree, Tree):
         return tree

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..analysis.evaluation import Evaluation
+from ..evaluation.scoring import Evaluation
 from ..notes import Note
 from . import class_figures, value_figures
 from .drawing import BLUE, GREY, ORANGE, Drawn, panels, plain_style

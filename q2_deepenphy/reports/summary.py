@@ -58,7 +58,7 @@ def write_summary(
 
 def _answer(model: Model) -> str:
     record = model.record
-    left_out = sum(note.count for note in record.notes if note.reason.startswith("left out"))
+    left_out = sum(note.count for note in record.notes if note.kind == "left-out")
     sentences = [
         f"This model predicts {model.outcome_name} from {len(model.tree.tip_ids):,} features with "
         f"{len(model.members)} bandwidths, and was trained on {record.n_samples:,} samples"

@@ -72,7 +72,8 @@ def test_loading_the_plugin_imports_neither_torch_nor_numba(tmp_path):
 
 
 def test_imports_point_down_the_layout():
-    layers = ["plugin_setup", "actions", "reports", "analysis", "model", "network", "phylogeny"]
+    layers = ["plugin_setup", "actions", "reports", "evaluation", "explanation", "estimators"]
+    layers += ["model", "network", "features", "cohort", "phylogeny", "compute"]
     for rank, layer in enumerate(layers[1:], 1):
         for path in (ROOT / "q2_deepenphy" / layer).glob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):

@@ -5,7 +5,7 @@ import qiime2
 from helpers import QUICK, ROOT, shell
 from sklearn.metrics import r2_score, roc_auc_score
 
-from q2_deepenphy.analysis import cross_validation
+from q2_deepenphy.evaluation import cross_validation
 
 OPTIONS = {**QUICK, "cv": 2, "permutations": 2, "baselines": ["ridge"]}
 

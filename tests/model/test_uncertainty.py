@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor
+from q2_deepenphy.cohort.outcome import Outcome
 from q2_deepenphy.model.calibration import Errors
 from q2_deepenphy.model.folds import assign_folds
-from q2_deepenphy.model.outcome import Outcome
 
 
 def test_intervals_cover_new_subjects(large_cohort):

@@ -3,11 +3,11 @@ import oracle
 import pytest
 import torch
 
+from q2_deepenphy.compute.threads import using_threads
 from q2_deepenphy.network.layout import Layout, Member
 from q2_deepenphy.network.objective import Targets
 from q2_deepenphy.network.phynn import N_MASKS, PhyNNs, State, initial_state
 from q2_deepenphy.network.schedule import Schedule
-from q2_deepenphy.network.threads import using_threads
 from q2_deepenphy.network.training import Optimiser
 from q2_deepenphy.phylogeny.bands import cut_bands
 from q2_deepenphy.simulation import random_tree

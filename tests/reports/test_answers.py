@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from q2_deepenphy.analysis.evaluation import Context, evaluate_classes, evaluate_values
+from q2_deepenphy.evaluation.scoring import Context, evaluate_classes, evaluate_values
 from q2_deepenphy.reports.accuracy import answer, write_accuracy
 
 IDS = [f"s{k}" for k in range(200)]

@@ -1,1 +1,0 @@
-"""Cross-validation, baselines, metrics and attribution."""

@@ -1,0 +1,1 @@
+"""The one place where tables and metadata are aligned and checked."""

@@ -1,0 +1,1 @@
+"""Threads, devices, compilation and vectors."""

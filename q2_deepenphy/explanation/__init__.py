@@ -1,0 +1,1 @@
+"""Attributions, clades and encodings."""

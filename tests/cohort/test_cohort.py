@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK
+
+from q2_deepenphy import DeepEnPhyRegressor
+from q2_deepenphy.cohort.counts import as_counts
+from q2_deepenphy.cohort.training import build_cohort
+
+
+def build(cohort, outcome, *, classify=True, table=None, **options):
+    table = cohort.table if table is None else table
+    if not isinstance(outcome, pd.Series):
+        outcome = pd.Series(
+            np.resize(np.array(outcome, dtype=object), 120), cohort.table.index, name="y"
+        ).infer_objects()
+    return build_cohort(as_counts(table), cohort.tree, outcome, classify=classify, **options)
+
+
+def test_unusable_samples_are_left_out_and_noted(cohort):
+    table, ids = cohort.table.copy(), cohort.table.index
+    status, subject = cohort.metadata["status"].copy(), cohort.metadata["subject"].copy()
+    status.iloc[:8] = [
+        None,
+        " ",
+        "Not Provided",
+        "NOT APPLICABLE",
+        "not collected",
+        "missing: lab stock",
+        "restricted access",
+        "Missing",
+    ]
+    table.iloc[8], subject.iloc[9] = 0, "not provided"
+    built = build(cohort, status[:-1], table=table.drop(ids[10]), groups=subject)
+    assert list(built.outcome.classes) == ["case", "control"]
+    assert {note.reason.split(",")[0]: note.ids for note in built.notes} == {
+        "left out: with no outcome": sorted(ids[:8]),
+        "left out: with no reads": [ids[8]],
+        "left out: with no group": [ids[9]],
+        "left out: only in the metadata": [ids[10]],
+        "left out: only in the table": [ids[-1]],
+    }
+    assert len(built) == 108
+    assert (status[built.samples.ids] == built.outcome.classes[built.outcome.values]).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        (["01", "NA", "None"], ["01", "NA", "None"]),
+        ([0, 1], [0, 1]),
+        (["0", "1", "NA"], ["0", "1"]),
+        ([True, False], [False, True]),
+    ],
+)
+def test_labels_stay_as_written(cohort, values, classes):
+    assert build(cohort, values).outcome.classes.tolist() == classes
+
+
+def test_numbers_among_missing_terms(cohort):
+    built = build(cohort, ["1.5", " 2", "NA", "not collected", "3e1", "n/a"], classify=False)
+    assert sorted(set(built.outcome.values)) == [1.5, 2, 30] and len(built) == 60
+
+
+@pytest.mark.parametrize(
+    ("values", "classify", "message"),
+    [
+        (["1", "2,5"], False, "'y' should hold numbers, but has '2,5'"),
+        ([1.0, np.inf], False, "'inf'"),
+        ([3.0], False, "'3' in every sample"),
+        (["Healthy", "healthy", "ill"], True, "differ only in case.*'Healthy', 'healthy'"),
+        (["caf\u00e9", "cafe\u0301", "tea"], True, "differ only in"),
+        (["a"], True, "'a' in every sample"),
+        (["rare", *["a", "b"] * 60], True, "only one sample of class 'rare'"),
+        ([4.0, 4.5, 5.0], True, "looks continuous"),
+        (list(range(70)), True, "looks continuous"),
+        ([f"c{k}" for k in range(101)], True, "101 classes; the limit is 100"),
+        ([None] * 115 + ["a", "b"] * 3, True, "Only 5 samples.*115 were left out: with no outcome"),
+    ],
+)
+def test_outcomes_that_cannot_be_learned(cohort, values, classify, message):
+    with pytest.raises(ValueError, match=message):
+        build(cohort, values, classify=classify)
+
+
+def test_a_class_of_one_group(cohort):
+    with pytest.raises(ValueError, match="only one group of class 'rare'"):
+        build(cohort, ["rare", "rare", *["a", "b"] * 60], groups=cohort.metadata["subject"])
+
+
+def test_no_shared_samples(cohort):
+    with pytest.raises(ValueError, match="share no sample.*'simulated-1'.*'xsimulated-1'"):
+        build(cohort, cohort.metadata["status"].add_prefix("x"))
+
+
+@pytest.mark.parametrize(("value", "message"), [(-1, "negative"), (np.nan, "NaN"), (np.inf, "infinite")])
+def test_impossible_values(cohort, value, message):
+    table = cohort.table.astype(float)
+    table.loc["simulated-3", "ASV_7"] = value
+    with pytest.raises(ValueError, match=f"{message}.*'simulated-3'.*'ASV_7'"):
+        as_counts(table)
+
+
+@pytest.mark.parametrize("preset", ["auto", "paper"])
+@pytest.mark.parametrize("total", [1, 100])
+def test_proportions_work_as_counts_do(cohort, preset, total):
+    shares, predictions = total * cohort.table.div(cohort.table.sum(axis=1), axis=0), []
+    for table in cohort.table, shares:
+        model = DeepEnPhyRegressor(cohort.tree, **{**QUICK, "preset": preset, "n_trees": None})
+        predictions.append(model.fit(table, cohort.metadata["bmi"]).predict(table))
+    assert np.corrcoef(predictions)[0, 1] > (0.999 if preset == "auto" else 0.9)
+
+
+def test_a_prediction_depends_on_its_own_sample_alone(classifier, cohort):
+    table, expected = cohort.table, classifier.predict_proba(cohort.table)
+    one = table[70:71]
+    np.testing.assert_allclose(classifier.predict_proba(one.loc[:, one.iloc[0] > 0]), expected[70:71], rtol=1e-12)
+    np.testing.assert_allclose(
+        classifier.predict_proba(table.iloc[::-1, ::-1].assign(new=3)), expected[::-1], rtol=1e-12
+    )
+
+
+def test_new_samples_that_cannot_be_predicted(regressor, cohort):
+    with pytest.raises(ValueError, match="never had, such as 'new'"):
+        regressor.predict(cohort.table.assign(new=10**6))
+    table = cohort.table.copy()
+    table.loc["simulated-2"] = 0
+    with pytest.raises(ValueError, match="'simulated-2' have no reads.*skip_empty_samples"):
+        regressor.predict(table)
+    np.testing.assert_allclose(
+        regressor.predict(table, skip_empty_samples=True), np.delete(regressor.predict(cohort.table), 1)
+    )

@@ -1,0 +1,48 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from q2_deepenphy.compute.threads import using_threads
+
+
+def test_results_keep_their_order():
+    with using_threads(4) as threads:
+        assert threads.map(lambda k: threads.part(2).map(abs, [-k, k]), [1, 2]) == [[1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_failure_ends_the_other_tasks(failing):
+    def task(number):
+        if number == failing:
+            raise KeyError(number)
+        for _ in range(100):
+            threads.check()
+            time.sleep(0.001)
+
+    with pytest.raises(KeyError), using_threads(2) as threads:
+        threads.map(task, range(1000))
+
+
+def test_fits_side_by_side_share_the_cores():
+    with using_threads(1000) as first:
+        alone = first.count
+        with using_threads(1000) as second:
+            assert first.count == second.count == max(1, alone // 2)
+
+
+def test_a_long_fit_shows_progress_and_stops_on_ctrl_c():
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "import q2_deepenphy as d; table, tree, metadata, _ = d.simulate_cohort()\n"
+        "d.DeepEnPhyRegressor(tree, epochs=100_000).fit(table, metadata['bmi'])"
+    )
+    with subprocess.Popen([sys.executable, "-Wignore", "-c", script], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr.readline().startswith("Training: 0%")
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=10)[1]
+        finally:
+            process.kill()
