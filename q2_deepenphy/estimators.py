@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils.validation import check_is_fitted
 
 from .cohort.counts import Counts, as_counts
+from .cohort.outcome import ClassOutcome, NumberOutcome
 from .cohort.samples import Samples
 from .cohort.training import build_cohort
 from .model.ensemble import Model
@@ -119,7 +120,7 @@ class _DeepEnPhy(BaseEstimator):
             counts,
             self.tree,
             y,
-            classify=is_classifier(self),
+            kind=ClassOutcome if is_classifier(self) else NumberOutcome,
             groups=groups,
             covariates=covariates,
             covariate_columns=self.covariate_columns,

@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 import biom
 import pandas as pd
 import qiime2
-from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat
+from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat, SampleEstimatorDirFmt
 from q2_types.feature_table import BIOMV210Format
+from q2_types.tree import NewickFormat
 
+from ..cohort.counts import as_counts
+from ..cohort.outcome import ClassOutcome, NumberOutcome, Outcome
+from ..cohort.samples import Samples
+from ..cohort.training import Cohort, build_cohort
+from ..compute.devices import Machine
 from ..compute.memory import collector_paused
 from ..notes import Note, note, some
 
 if TYPE_CHECKING:
-    from ..cohort.samples import Samples
-    from ..cohort.training import Cohort
     from ..model.ensemble import Model
 
 
@@ -41,37 +45,71 @@ def _load_torch() -> None:
     atexit.register(gc.freeze)
 
 
-def read_cohort(arguments: dict[str, Any], *, classify: bool) -> "Cohort":
-    """The cohort in an action's ``arguments``."""
-    from ..cohort.counts import as_counts
-    from ..cohort.training import build_cohort
-
+def as_cohort(
+    table: biom.Table,
+    phylogeny: NewickFormat | None,
+    metadata: qiime2.MetadataColumn,
+    *,
+    kind: type[Outcome],
+    groups: qiime2.MetadataColumn | None,
+    covariates: qiime2.Metadata | None,
+    covariate_columns: list[str] | None,
+    unit_lengths: bool,
+    keep_outliers: bool = False,
+) -> Cohort:
+    """An action's inputs, aligned and checked for training."""
     return build_cohort(
-        as_counts(arguments["table"]),
-        arguments["phylogeny"].path,
-        arguments["metadata"].to_series(),
-        classify=classify,
-        groups=series(arguments["groups"]),
-        covariates=frame(arguments["covariates"]),
+        as_counts(table),
+        None if phylogeny is None else phylogeny.path,
+        metadata.to_series(),
+        kind=kind,
+        groups=series(groups),
+        covariates=frame(covariates),
+        covariate_columns=covariate_columns,
+        unit_lengths=unit_lengths,
+        keep_outliers=keep_outliers,
+    )
+
+
+def as_samples(model: "Model", table: biom.Table, *, covariates: qiime2.Metadata | None, skip_empty: bool) -> Samples:
+    """An action's new samples, as ``model`` reads them. Prints which were skipped."""
+    counts = as_counts(table)
+    samples = model.align(counts, frame(covariates), skip_empty=skip_empty)
+    print_notes(note("samples", "skipped: with no reads", counts.sample_ids.difference(samples.ids)))
+    return samples
+
+
+def as_machine(n_jobs: int | str, device: str) -> Machine:
+    """Where an action runs. QIIME 2 spells "all cores" as 0 or ``auto``."""
+    return Machine(0 if n_jobs == "auto" else int(n_jobs), device)
+
+
+def read_cohort(arguments: dict[str, Any], *, classify: bool) -> Cohort:
+    """The cohort in an action's ``arguments``."""
+    return as_cohort(
+        arguments["table"],
+        arguments["phylogeny"],
+        arguments["metadata"],
+        kind=ClassOutcome if classify else NumberOutcome,
+        groups=arguments["groups"],
+        covariates=arguments["covariates"],
         covariate_columns=arguments["covariate_columns"],
         unit_lengths=arguments["unit_lengths"],
     )
 
 
-def read_model(sample_estimator: Any) -> "Model":
+def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
     _load_torch()
     from ..model.storage import read_model_file
 
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")
 
 
-def read_model_and_samples(arguments: dict[str, Any]) -> tuple["Model", "Samples"]:
-    from ..cohort.counts import as_counts
-
-    model, counts = read_model(arguments["sample_estimator"]), as_counts(arguments["table"])
-    samples = model.align(counts, frame(arguments["covariates"]), skip_empty=arguments["skip_empty_samples"])
-    print_notes(note("samples", "skipped: with no reads", counts.sample_ids.difference(samples.ids)))
-    return model, samples
+def read_model_and_samples(arguments: dict[str, Any]) -> tuple["Model", Samples]:
+    model = read_model(arguments["sample_estimator"])
+    return model, as_samples(
+        model, arguments["table"], covariates=arguments["covariates"], skip_empty=arguments["skip_empty_samples"]
+    )
 
 
 def machine(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ..notes import some
 from . import columns
-from .outcome import Outcome
+from .outcome import NumberOutcome, Outcome
 
 MAX_CATEGORIES = 200
 MIN_CATEGORY_SIZE = 3
@@ -62,6 +62,6 @@ def _restates(column: pd.Series, outcome: Outcome) -> bool:
     pairs = pd.DataFrame({"x": column.to_numpy(), "y": outcome.values}).dropna()
     if len(pairs) < 10 or pairs.nunique().min() < 2:
         return False
-    if outcome.classes is None and columns.is_numeric(column):
+    if isinstance(outcome, NumberOutcome) and columns.is_numeric(column):
         return bool(abs(pairs.corr(method="spearman").iloc[0, 1]) > 0.99999)
     return len(pairs.drop_duplicates()) == pairs["x"].nunique() == pairs["y"].nunique() <= len(pairs) / 2

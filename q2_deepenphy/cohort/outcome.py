@@ -1,6 +1,8 @@
-"""The column to predict, read and checked."""
+"""The column to predict. Each kind of outcome reads and checks its own."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,52 +14,127 @@ MAX_CLASSES = 100
 
 _ROLE = "outcome"
 
+Self = TypeVar("Self", bound="Outcome")
+
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """Each sample's number or, for a classifier, its position in ``classes``."""
+class Outcome(ABC):
+    """What is predicted, with one of ``values`` for each sample."""
 
     name: str
     values: np.ndarray
-    classes: np.ndarray | None
 
-    def take(self, rows: np.ndarray) -> "Outcome":
+    def take(self: Self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 
     @property
-    def n_classes(self) -> int:
-        """0 for a numeric outcome."""
-        return 0 if self.classes is None else len(self.classes)
+    @abstractmethod
+    def matrix(self) -> np.ndarray:
+        """The outcome as numbers, ``[samples, columns]``."""
+
+    @property
+    @abstractmethod
+    def strata(self) -> np.ndarray:
+        """A small whole number for each sample, by which folds are balanced."""
+
+    @staticmethod
+    @abstractmethod
+    def read(column: pd.Series) -> pd.Series:
+        """The column with every kind of gap as NaN."""
+
+    @classmethod
+    @abstractmethod
+    def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "Outcome":
+        """Refuse an outcome that cannot be learned. ``column`` comes from ``read``, without its gaps."""
+
+
+@dataclass(frozen=True, eq=False)
+class NumberOutcome(Outcome):
+    """A number for each sample."""
+
+    classes: ClassVar[None] = None
+    n_classes: ClassVar[int] = 0
 
     @property
     def matrix(self) -> np.ndarray:
-        """``[samples, 1]`` numbers, or ``[samples, classes]`` indicators."""
-        return self.values[:, None] if self.classes is None else np.eye(len(self.classes))[self.values]
+        return self.values[:, None]
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Quintiles."""
+        return np.searchsorted(np.quantile(self.values, [0.2, 0.4, 0.6, 0.8], method="lower"), self.values)
+
+    @staticmethod
+    def read(column: pd.Series) -> pd.Series:
+        return columns.as_numbers(column, _ROLE)
+
+    @classmethod
+    def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "NumberOutcome":
+        _refuse_constant(column)
+        return cls(_name(column), column.to_numpy(float))
 
 
-def clean_outcome(column: pd.Series, *, classify: bool) -> pd.Series:
-    """The column with every kind of gap as NaN."""
-    return column.mask(columns.is_missing(column)) if classify else columns.as_numbers(column, _ROLE)
+@dataclass(frozen=True, eq=False)
+class ClassOutcome(Outcome):
+    """A class for each sample: ``values`` are positions in ``classes``."""
+
+    classes: np.ndarray
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """An indicator for each class."""
+        return np.eye(self.n_classes)[self.values]
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.values
+
+    @staticmethod
+    def read(column: pd.Series) -> pd.Series:
+        return column.mask(columns.is_missing(column))
+
+    @classmethod
+    def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "ClassOutcome":
+        _refuse_constant(column)
+        labels = column.map(columns.label)
+        _refuse_continuous(column, labels)
+        columns.refuse_case_variants(labels, _ROLE)
+        _refuse_unlearnable_classes(labels, groups)
+        values = column.astype(object).infer_objects()
+        if not (columns.is_numeric(values) or values.dtype == bool):
+            values = labels
+        classes, codes = np.unique(values.to_numpy(), return_inverse=True)
+        return cls(_name(column), codes, classes)
 
 
-def check_outcome(column: pd.Series, groups: np.ndarray, *, classify: bool) -> Outcome:
-    """Refuse an outcome that cannot be learned. ``column`` has no gaps."""
-    name, title = "outcome" if column.name is None else str(column.name), columns.title(column, _ROLE)
-    labels = column.map(columns.label)
-    if labels.nunique() == 1:
-        raise ValueError(f"{title} is {some(labels)} in every sample, so there is nothing to predict.")
-    if not classify:
-        return Outcome(name, column.to_numpy(float), None)
+def _name(column: pd.Series) -> str:
+    return "outcome" if column.name is None else str(column.name)
 
+
+def _refuse_constant(column: pd.Series) -> None:
+    if (labels := column.map(columns.label)).nunique() == 1:
+        raise ValueError(
+            f"{columns.title(column, _ROLE)} is {some(labels)} in every sample, so there is nothing to predict."
+        )
+
+
+def _refuse_continuous(column: pd.Series, labels: pd.Series) -> None:
     sizes = labels.value_counts().sort_index()
     numbers, stray = columns.parse_numbers(column)
     if stray.empty and (columns.is_numeric(column) or sizes.min() == 1):
         if (numbers.dropna() % 1 != 0).any() or (len(sizes) > 20 and sizes.min() < 3):
             raise ValueError(
-                f"{title} looks continuous, with the values {some(sizes.index)}. Use fit-regressor, "
-                "regress-samples or DeepEnPhyRegressor; or, if these are classes, give them as text."
+                f"{columns.title(column, _ROLE)} looks continuous, with the values {some(sizes.index)}. Use "
+                "fit-regressor, regress-samples or DeepEnPhyRegressor; or, if these are classes, give them as text."
             )
-    columns.refuse_case_variants(labels, _ROLE)
+
+
+def _refuse_unlearnable_classes(labels: pd.Series, groups: np.ndarray) -> None:
+    title, sizes = columns.title(labels, _ROLE), labels.value_counts().sort_index()
     if len(sizes) > MAX_CLASSES:
         raise ValueError(f"{title} has {len(sizes):,} classes; the limit is {MAX_CLASSES}. Merge or drop some.")
     for unit, count in ("sample", sizes), ("group", pd.Series(groups).groupby(labels.to_numpy()).nunique()):
@@ -66,8 +143,3 @@ def check_outcome(column: pd.Series, groups: np.ndarray, *, classify: bool) -> O
                 f"{title} has only one {unit} of class {some(lonely)}, too few to both learn and validate. "
                 "Merge such a class with another, or blank it."
             )
-    values = column.astype(object).infer_objects()
-    if not (columns.is_numeric(values) or values.dtype == bool):
-        values = labels
-    classes, codes = np.unique(values.to_numpy(), return_inverse=True)
-    return Outcome(name, codes, classes)

@@ -13,7 +13,7 @@ from . import columns
 from .counts import Counts
 from .covariates import clean_covariates, select_columns
 from .matching import clean_profile, match_features
-from .outcome import Outcome, check_outcome, clean_outcome
+from .outcome import Outcome
 from .samples import Samples
 
 MIN_SAMPLES = 10
@@ -46,17 +46,18 @@ def build_cohort(
     tree: Any,
     outcome: Any,
     *,
-    classify: bool,
+    kind: type[Outcome],
     groups: Any = None,
     covariates: pd.DataFrame | None = None,
     covariate_columns: Sequence[str] | None = None,
     unit_lengths: bool = False,
+    keep_outliers: bool = False,
 ) -> Cohort:
     """Align a table, a tree and metadata. What cannot be used is left out and noted, or refused."""
     counts, profile_notes = clean_profile(counts)
     ids = counts.sample_ids
     column, found, spare = columns.align(outcome, ids, "metadata")
-    column = clean_outcome(column, classify=classify)
+    column = kind.read(column)
     unusable = {
         "only in the table": ~found,
         "with no outcome": column.isna(),
@@ -83,7 +84,7 @@ def build_cohort(
     rows = np.flatnonzero(keep)
     counts, tree, tree_notes = match_features(counts.take(rows), tree, unit_lengths=unit_lengths)
     group_codes = pd.factorize(group_labels[rows])[0]
-    checked = check_outcome(column.iloc[rows], group_codes, classify=classify)
+    checked = kind.checked(column.iloc[rows], group_codes, keep_outliers=keep_outliers)
 
     frame = pd.DataFrame(index=counts.sample_ids)
     if (covariates := select_columns(covariates, covariate_columns)) is not None:

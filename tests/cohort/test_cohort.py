@@ -5,6 +5,7 @@ from helpers import QUICK
 
 from q2_deepenphy import DeepEnPhyRegressor
 from q2_deepenphy.cohort.counts import as_counts
+from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.cohort.training import build_cohort
 
 
@@ -14,7 +15,8 @@ def build(cohort, outcome, *, classify=True, table=None, **options):
         outcome = pd.Series(
             np.resize(np.array(outcome, dtype=object), 120), cohort.table.index, name="y"
         ).infer_objects()
-    return build_cohort(as_counts(table), cohort.tree, outcome, classify=classify, **options)
+    kind = ClassOutcome if classify else NumberOutcome
+    return build_cohort(as_counts(table), cohort.tree, outcome, kind=kind, **options)
 
 
 def test_unusable_samples_are_left_out_and_noted(cohort):

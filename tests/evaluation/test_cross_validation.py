@@ -8,6 +8,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from q2_deepenphy import simulate_cohort
 from q2_deepenphy.cohort.counts import as_counts
+from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.cohort.training import build_cohort
 from q2_deepenphy.evaluation.baseline_names import OURS, choose_baselines
 from q2_deepenphy.evaluation.cross_validation import permute_outcome, plan_folds, predict_fold
@@ -18,7 +19,8 @@ from q2_deepenphy.model.settings import Options
 def build(simulated, outcome="status", grouped=True, **options):
     table, tree, metadata, _ = simulated
     groups = metadata["subject"] if grouped else None
-    return build_cohort(as_counts(table), tree, metadata[outcome], classify=outcome != "bmi", groups=groups, **options)
+    kind = NumberOutcome if outcome == "bmi" else ClassOutcome
+    return build_cohort(as_counts(table), tree, metadata[outcome], kind=kind, groups=groups, **options)
 
 
 def test_random_labels_per_subject_score_at_chance_only_when_grouped():

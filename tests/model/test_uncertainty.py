@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor
-from q2_deepenphy.cohort.outcome import Outcome
+from q2_deepenphy.cohort.outcome import ClassOutcome
 from q2_deepenphy.model.calibration import Errors
 from q2_deepenphy.model.folds import assign_folds
 
@@ -45,7 +45,7 @@ def test_a_rare_class(large_cohort):
 def test_folds_keep_groups_whole_and_classes_spread(seed):
     rng = np.random.default_rng(seed)
     groups = np.repeat(np.arange(60), rng.integers(1, 6, 60))
-    outcome = Outcome("y", (groups % 10 == 0).astype(int), np.array(["a", "b"]))
+    outcome = ClassOutcome("y", (groups % 10 == 0).astype(int), np.array(["a", "b"]))
     folds = pd.Series(assign_folds(outcome, groups, np.ones(6), rng))
     assert (folds.groupby(groups).nunique() == 1).all()
     assert folds[outcome.values == 1].nunique() == 6
