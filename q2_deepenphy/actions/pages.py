@@ -1,41 +1,50 @@
 """Pages on predictions and on a model."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 import qiime2
 from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat, SampleEstimatorDirFmt
+from q2_types.metadata import ImmutableMetadata
 
-from ..evaluation import scoring
+from ..notes import some
 from .artifacts import frame, read_model, read_predictions, read_probabilities
+from .outputs import read_origin
 from .registration import action
 
 
 @action(
     "Browse predictions and their uncertainty.",
-    "A sortable, searchable table of samples. Give a classifier's probabilities or a regressor's intervals.",
+    "A sortable, searchable table of samples. Give a classifier's probabilities or a regressor's intervals, which "
+    "also tell the page what was predicted, and whether by held-out models or the final one.",
+    checks=(ImmutableMetadata, "The output of check-samples, to mark the samples whose predictions are in doubt."),
 )
 def plot_predictions(
     output_dir: str,
     predictions: PredictionsFormat,
     probabilities: ProbabilitiesFormat | None = None,
     intervals: qiime2.Metadata | None = None,
+    checks: qiime2.Metadata | None = None,
 ) -> None:
     from ..reports.predictions import write_class_predictions, write_value_predictions
 
-    labels = read_predictions(predictions)
-    numbers = pd.to_numeric(labels, errors="coerce")
+    labels, chances, bounds = read_predictions(predictions), read_probabilities(probabilities), frame(intervals)
+    numbers, origin = pd.to_numeric(labels, errors="coerce"), read_origin(chances, bounds)
     # The file does not say which kind of model wrote it. A regressor's values are not all whole.
-    are_values = numbers.notna().all() and (intervals is not None or (numbers % 1 != 0).any())
-    if intervals is not None and (probabilities is not None or not are_values):
+    are_values = numbers.notna().all() and (bounds is not None or (numbers % 1 != 0).any())
+    if bounds is not None and (chances is not None or not are_values):
         raise ValueError(
             "Intervals go with a regressor's predictions, and probabilities with a classifier's. Give one."
         )
-    if are_values and probabilities is None:
-        write_value_predictions(output_dir, numbers, scoring.interval_rows(frame(intervals), labels.index))
+    flags = None if checks is None else _rows(checks.to_dataframe(), labels.index, ["flag"], "checks")["flag"]
+    if chances is not None:
+        chances = _rows(chances, labels.index, labels.unique(), "probabilities")
+    if bounds is not None:
+        bounds = _rows(bounds, labels.index, ["lower", "upper"], "intervals")
+    if are_values and chances is None:
+        write_value_predictions(output_dir, numbers, bounds, origin, flags)
     else:
-        chances = read_probabilities(probabilities)
-        write_class_predictions(
-            output_dir, labels, None if chances is None else scoring.rows(chances, labels.index, "probabilities")
-        )
+        write_class_predictions(output_dir, labels, chances, origin, flags)
 
 
 @action(
@@ -53,3 +62,12 @@ def summarize(
 
     importance = None if feature_importance is None else feature_importance.iloc[:, 0].astype(float)
     write_summary(output_dir, read_model(sample_estimator), importance, taxonomy)
+
+
+def _rows(table: pd.DataFrame, ids: pd.Index, needed: Iterable[str], role: str) -> pd.DataFrame:
+    """The predicted samples' rows of a table that must have the columns ``needed``."""
+    if len(absent := pd.Index(needed).difference(table.columns)):
+        raise ValueError(f"The {role} have no column {some(absent)}, only {some(table.columns)}. Check that input.")
+    if len(absent := ids.difference(table.index)):
+        raise ValueError(f"Samples {some(absent)} are predicted, but not in the {role}. Give outputs of one table.")
+    return table.loc[ids]

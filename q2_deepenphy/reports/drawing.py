@@ -18,6 +18,9 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a9199"
 PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 """Okabe and Ito's colours."""
 
+FULL_WIDTH, HALF_WIDTH = 7.8, 3.8
+"""Inches. One figure of the first width, or two of the second, fit a window of 800 pixels without shrinking."""
+
 Drawn = tuple[Figure, pd.DataFrame]
 """A figure and the numbers in it."""
 

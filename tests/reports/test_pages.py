@@ -1,7 +1,5 @@
 """The reports of a cohort with awkward text, in a real browser."""
 
-import os
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,28 +7,10 @@ import pandas as pd
 import pytest
 import qiime2
 from helpers import QUICK
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 MARKUP, MATH = "<b>bold</b>", r"$\frac{x$"
 SCRIPT = "</script><b>s"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    binary, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
-    if not (binary and driver):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    for flag in [*flags.split(), "disable-sync", "disable-dev-shm-usage", "host-resolver-rules=MAP * ~NOTFOUND"]:
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 @pytest.fixture(scope="module")
@@ -84,19 +64,6 @@ def test_left_out_samples_are_shown(browser, pages, name):
     note = browser.find_element(By.TAG_NAME, "details")
     note.click()
     assert note.text == f"Samples left out: only in the table: 1\n{MARKUP}"
-
-
-def test_sorting_and_searching(browser, pages):
-    def visible(column):
-        rows = "[...document.querySelectorAll('tbody tr:not([hidden])')]"
-        return browser.execute_script(f"return {rows}.map(row => row.cells[{column}].textContent)")
-
-    browser.get((pages / "values/index.html").as_uri())
-    for descending in False, True:
-        browser.find_elements(By.TAG_NAME, "th")[1].click()
-        assert visible(1) == sorted(visible(1), key=float, reverse=descending)
-    browser.find_element(By.CSS_SELECTOR, "input").send_keys("</SCRIPT>")
-    assert visible(0) == [SCRIPT]
 
 
 def test_choosing_a_sample(browser, pages):

@@ -1,0 +1,41 @@
+"""Numbers and lists as people write them."""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+
+def number(value: object) -> str:
+    """Three significant digits at least, without an exponent at everyday sizes. Text stays as it is."""
+    if value is None or (isinstance(value, Real) and math.isnan(value)):
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    size = abs(float(value))
+    if size and not 1e-3 <= size < 1e12:
+        return f"{value:.2e}"
+    return f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+
+
+def percent(share: float) -> str:
+    """Two significant digits, however small the share.
+
+    >>> percent(0.5412), percent(1), percent(0.000031), percent(0)
+    ('54%', '100%', '0.0031%', '0%')
+    """
+    if math.isnan(share):
+        return "–"
+    decimals = max(0, 1 - math.floor(math.log10(100 * share))) if share > 0 else 0
+    return f"{100 * share:.{decimals}f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 sample``, ``1,200 samples``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """``a``, ``a and b``, ``a, b and c``."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
