@@ -12,6 +12,9 @@ from .counts import Counts
 from .covariates import select_columns
 from .matching import align_features, clean_profile
 
+UNMAPPED = "not-in-model"
+"""The feature in which a mapped table keeps the reads that have no place in the model."""
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:
@@ -31,6 +34,56 @@ class Samples:
         return Samples(self.counts.take(rows), self.covariates.iloc[rows])
 
 
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How much of a new table some features can read.
+
+    Attributes
+    ----------
+    table : Counts
+        The table's microbes, each read counted once, without the unmapped reads.
+    known : Counts
+        The same in the given features.
+    totals : ndarray
+        Each sample's microbial reads, known or not.
+    is_mapped : bool
+        Whether the table comes from ``map-features``.
+    """
+
+    table: Counts
+    known: Counts
+    totals: np.ndarray
+    is_mapped: bool
+
+    @classmethod
+    def of(cls, counts: Counts, feature_ids: Sequence[str]) -> "Reading":
+        is_mapped = UNMAPPED in counts.feature_ids and UNMAPPED not in feature_ids
+        if is_mapped:
+            table, totals = counts.with_features(counts.feature_ids.drop(UNMAPPED)), counts.sample_totals
+        else:
+            table, _ = clean_profile(counts)
+            totals = table.sample_totals
+        return cls(table, align_features(table, feature_ids)[0], totals, is_mapped)
+
+    @property
+    def known_share(self) -> np.ndarray:
+        """Each sample's share of reads on the features; 0 if it has no reads."""
+        return np.minimum(self.known.sample_totals / np.where(self.totals > 0, self.totals, 1), 1)
+
+    def refuse_if_unknown(self, least: float = 0.5) -> None:
+        """Refuse a table with under ``least`` of its reads on the features. Mapped reads have had their chance."""
+        known = self.known.sample_totals.sum()
+        lost = (self.table.sample_totals.sum() if self.is_mapped else self.totals.sum()) - known
+        if known < least * (known + lost):
+            unknown = self.table.feature_ids[np.argsort(-self.table.feature_totals)]
+            raise ValueError(
+                f"{lost / (known + lost):.0%} of the reads lie on features that the model's table never had, such as "
+                f"{some(unknown[~unknown.isin(self.known.feature_ids)])}; it had {some(self.known.feature_ids)}. "
+                "Rewrite the table in this model's features with `qiime deepenphy map-features` (map_features), "
+                "or bring both tables to one taxonomic level with `qiime deepenphy collapse`."
+            )
+
+
 def align_samples(
     counts: Counts,
     feature_ids: Sequence[str],
@@ -40,16 +93,9 @@ def align_samples(
     skip_empty: bool = False,
 ) -> Samples:
     """Align new samples, in their own order, to the features and covariates of a model."""
-    counts, _ = clean_profile(counts)
-    known, _ = align_features(counts, feature_ids)
-    totals, known_totals = counts.sample_totals, known.sample_totals
-    if known_totals.sum() < totals.sum() / 2:
-        unknown = counts.feature_ids[np.argsort(-counts.feature_totals)]
-        raise ValueError(
-            f"{1 - known_totals.sum() / totals.sum():.0%} of the reads lie on features that the model's table never "
-            f"had, such as {some(unknown[~unknown.isin(feature_ids)])}; it had {some(feature_ids)}. Process both "
-            "tables alike, or bring both to one taxonomic level with `qiime deepenphy collapse`."
-        )
+    reading = Reading.of(counts, feature_ids)
+    reading.refuse_if_unknown()
+    known, totals, known_totals = reading.known, reading.totals, reading.known.sample_totals
     empty = known_totals == 0
     if empty.all() or (empty.any() and not skip_empty):
         raise ValueError(

@@ -1,0 +1,112 @@
+"""Whether ids such as ASV1, ASV2... still mean what they meant in training.
+
+Pipelines number features by abundance, so a second run's ASV7 is about as abundant as the first
+run's, though it is another microbe. What it does not share is the company that it keeps.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...cohort.counts import Counts
+from ...stored import Fields, Stored
+
+_N_MARKERS = 200
+_MAX_PATTERNS = 12
+_NUMBERED = re.compile(r"(\D*)(\d{1,9})")
+_RUN_PREFIX = re.compile(r"(z?otu|[ae]?sv|denovo|seq|feature|cluster)[\W_]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Markers:
+    """The features that varied most in training, and the patterns in which they varied together.
+
+    Attributes
+    ----------
+    features : ndarray of int
+    mean, sd : ndarray
+        Of the fourth root of each one's share of reads.
+    patterns : ndarray
+        ``[markers, patterns]``: principal axes, at most one for every ten samples.
+    expected : float
+        How well held-out training samples follow such patterns, where 1 is chance.
+    """
+
+    features: np.ndarray
+    mean: np.ndarray
+    sd: np.ndarray
+    patterns: np.ndarray
+    expected: float
+
+    @classmethod
+    def fit(cls, shares: sparse.csr_array, groups: np.ndarray) -> "Markers":
+        roots = shares.sqrt().sqrt()
+        variance = roots.power(2).mean(axis=0) - roots.mean(axis=0) ** 2
+        features = np.sort(np.argsort(-variance, kind="stable")[:_N_MARKERS])
+        values = roots[:, features].toarray()
+        mean, sd = values.mean(axis=0).astype(np.float32), np.maximum(values.std(axis=0), 1e-6).astype(np.float32)
+        directions, held_out = _directions((values - mean) / sd), groups % 3 == 0
+        count = max(1, min(_MAX_PATTERNS, len(values) // 10, len(features) // 8))
+        expected = _agreement(directions[held_out], _principal_axes(directions[~held_out], count))
+        return cls(features, mean, sd, _principal_axes(directions, count), round(expected, 1))
+
+    def store(self) -> Stored:
+        arrays = {"features": self.features, "mean": self.mean, "sd": self.sd, "patterns": self.patterns}
+        return {**arrays, "expected": self.expected}
+
+    @classmethod
+    def load(cls, fields: Fields, n_features: int) -> "Markers":
+        features = fields.indices("features", (None,), limit=n_features)
+        mean, sd = (fields.numbers(name, features.shape, np.float32) for name in ("mean", "sd"))
+        fields.require((sd > 0).all(), "sd")
+        patterns = fields.numbers("patterns", (len(features), None), np.float32)
+        return cls(features, mean, sd, patterns, fields.number("expected"))
+
+    def levels(self, shares: sparse.csr_array) -> np.ndarray:
+        """``[samples, markers]``, standardised."""
+        return (shares[:, self.features].toarray() ** 0.25 - self.mean) / self.sd
+
+    def are_scrambled(self, levels: np.ndarray) -> bool:
+        """Whether enough different samples show that clear patterns of the training samples are gone."""
+        if self.expected < 2.5 or len(levels) < 10:
+            return False
+        directions = _directions(levels)
+        n_different = len(levels) ** 2 / max(np.square(directions.T @ directions).sum(), 1e-9)
+        agreement = _agreement(_directions(levels - levels.mean(axis=0)), self.patterns)
+        return bool(n_different >= 5 and agreement < min(1.5, 1 + (self.expected - 1) / 4))
+
+
+def serial_numbers(feature_ids: pd.Index) -> np.ndarray | None:
+    """Each id's number, if the ids were counted off within one run, unlike names, hashes or a database's ids."""
+    parts = [_NUMBERED.fullmatch(name) for name in feature_ids]
+    if not all(parts) or len(prefixes := {part[1] for part in parts if part}) != 1:
+        return None
+    numbers = np.array([int(part[2]) for part in parts if part])
+    return numbers if _RUN_PREFIX.fullmatch(prefixes.pop()) or np.median(numbers) <= 5 * len(numbers) else None
+
+
+def is_numbered_by_own_reads(table: Counts) -> bool:
+    """Whether the numbers follow this table's totals so exactly that they were given from it alone."""
+    if (numbers := serial_numbers(table.feature_ids)) is None:
+        return False
+    steps = np.diff(table.feature_totals[np.argsort(numbers)])
+    return bool((steps < 0).sum() >= 25 and (steps > 0).sum() <= 0.02 * (steps < 0).sum())
+
+
+def _directions(levels: np.ndarray) -> np.ndarray:
+    """Rows of length 1, without what all of a sample's markers share, which is mostly its depth."""
+    levels = levels.clip(-2.5, 2.5)
+    levels = levels - levels.mean(axis=1, keepdims=True)
+    return levels / np.maximum(np.linalg.norm(levels, axis=1, keepdims=True), 1e-9)
+
+
+def _principal_axes(directions: np.ndarray, count: int) -> np.ndarray:
+    return np.linalg.eigh(directions.T @ directions)[1][:, -count:].astype(np.float32)
+
+
+def _agreement(directions: np.ndarray, patterns: np.ndarray) -> float:
+    """The usual share of a sample's variation that lies along the patterns, as a multiple of chance."""
+    return float(np.median(np.square(directions @ patterns).sum(axis=1)) * len(patterns) / patterns.shape[1])

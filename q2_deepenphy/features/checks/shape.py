@@ -1,0 +1,93 @@
+"""Depth, richness and evenness: how a table was sequenced and prepared, whichever microbes it holds."""
+
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+
+from ...cohort.counts import Counts
+from ...stored import Fields, Stored
+from .flags import Flag
+
+ENOUGH_READS = 500
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Rounded percentiles of the training samples.
+
+    Attributes
+    ----------
+    reads : float
+        The median number of reads, as far as the smallest share tells it.
+    low_richness, richness, high_richness : float
+        The 5th, 50th and 95th percentile of the number of features.
+    high_limit : float
+        The 95th percentile of the smallest share of reads.
+    spread : float
+        The median ratio of the largest abundance to the smallest.
+    """
+
+    reads: float
+    low_richness: float
+    richness: float
+    high_richness: float
+    high_limit: float
+    spread: float
+
+    @classmethod
+    def fit(cls, counts: Counts) -> "Shape":
+        limits = counts.detection_limits
+        values = (
+            np.median(np.where(_are_whole(counts), np.maximum(counts.sample_totals, 1 / limits), 1 / limits)),
+            *np.percentile(richness(counts), [5, 50, 95]),
+            np.percentile(limits, 95),
+            np.median(_spread(counts)),
+        )
+        return cls(*(float(f"{value:.2g}") for value in values))
+
+    def store(self) -> Stored:
+        return asdict(self)
+
+    @classmethod
+    def load(cls, stored: Fields) -> "Shape":
+        return cls(*(stored.number(field.name, above=0) for field in fields(cls)))
+
+    def faults(self, table: Counts, known: Counts) -> dict[Flag, np.ndarray]:
+        """Which samples have each fault. All have reads, and ``known`` is ``table`` in the trained features."""
+        found, n_known = richness(table), richness(known)
+        n_features = np.count_nonzero(known.feature_totals)
+        truncated = (table.detection_limits > max(0.003, 3 * self.high_limit)) & (found < self.low_richness)
+        return {
+            Flag.NO_ZEROS: (n_known >= 0.99 * n_features) & (n_known > 1.25 * self.high_richness),
+            Flag.FLAT: (found >= 3) & (_spread(table) < min(1.001, self.spread / 2))
+            | (found >= 30) & (_spread(table) < min(20, self.spread / 20)),
+            Flag.FEW_READS: has_few_reads(table, min(ENOUGH_READS, self.reads / 4)),
+            Flag.FEW_FEATURES: truncated | (found < self.low_richness / 5),
+        }
+
+
+def richness(counts: Counts) -> np.ndarray:
+    return np.diff(counts.matrix.indptr)
+
+
+def has_few_reads(counts: Counts, least: float) -> np.ndarray:
+    """Which samples have under ``least`` reads. Proportions of so few show it: they are multiples of one read."""
+    whole, totals = _are_whole(counts), counts.sample_totals
+    # Among proportions or percentages, a sample of one feature is a whole number too.
+    are_reads = whole & (whole.all() | ~np.isin(totals, (1, 100)))
+    few = are_reads & (totals < least)
+    for row in np.flatnonzero(~are_reads & (richness(counts) >= 3) & (counts.detection_limits > 1 / least)):
+        values = counts.matrix.data[counts.matrix.indptr[row] : counts.matrix.indptr[row + 1]]
+        reads = np.arange(1, least)[:, None] * values / totals[row]
+        few[row] = (np.abs(reads - np.maximum(np.rint(reads), 1)).max(axis=1, initial=0) < 1e-3).any()
+    return few
+
+
+def _are_whole(counts: Counts) -> np.ndarray:
+    data = counts.matrix.data
+    return np.logical_and.reduceat(data == np.rint(data), counts.matrix.indptr[:-1])
+
+
+def _spread(counts: Counts) -> np.ndarray:
+    data, starts = counts.matrix.data, counts.matrix.indptr[:-1]
+    return np.maximum.reduceat(data, starts) / np.minimum.reduceat(data, starts)

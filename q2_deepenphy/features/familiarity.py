@@ -1,0 +1,145 @@
+"""What a model remembers of its training samples, to tell which new ones it can be trusted on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..cohort.counts import Counts
+from ..cohort.samples import Reading
+from ..cohort.training import Cohort
+from ..stored import Fields, Stored
+from .checks.fingerprint import Fingerprint
+from .checks.flags import OK, Flag
+from .checks.likeness import Likeness, broad_clades
+from .checks.numbering import Markers, is_numbered_by_own_reads, serial_numbers
+from .checks.shape import Shape, has_few_reads, richness
+
+_FEW_READS_FOR_ANY_MODEL = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Averages over the training samples, and their fingerprint. It holds no sample's counts or outcome.
+
+    Attributes
+    ----------
+    feature_ids : list of str
+        The trained features: those with reads in the training samples.
+    features, clades : Likeness
+        How common each feature, and each broad clade, was.
+    """
+
+    feature_ids: list[str]
+    shape: Shape
+    features: Likeness
+    clades: Likeness
+    markers: Markers
+    fingerprint: Fingerprint
+
+    @classmethod
+    def fit(cls, cohort: Cohort) -> "Familiarity":
+        trained = cohort.samples.counts.feature_totals > 0
+        counts = cohort.samples.counts.with_features(cohort.samples.counts.feature_ids[trained])
+        shares = counts.proportions()
+        markers = Markers.fit(shares, cohort.groups)
+        return cls(
+            feature_ids=list(counts.feature_ids),
+            shape=Shape.fit(counts),
+            features=Likeness.fit(shares, np.arange(trained.sum())),
+            clades=Likeness.fit(shares, pd.factorize(broad_clades(cohort.tree)[trained])[0]),
+            markers=markers,
+            fingerprint=Fingerprint.fit(counts, markers.levels(shares)),
+        )
+
+    def store(self) -> Stored:
+        return {
+            "feature_ids": self.feature_ids,
+            "shape": self.shape.store(),
+            "features": self.features.store(),
+            "clades": self.clades.store(),
+            "markers": self.markers.store(),
+            "fingerprint": self.fingerprint.store(),
+        }
+
+    @classmethod
+    def load(cls, fields: Fields) -> "Familiarity":
+        feature_ids = fields.items("feature_ids", str)
+        fields.require(0 < len(feature_ids) == len(set(feature_ids)), "feature_ids")
+        features, clades = (Likeness.load(fields.section(name), len(feature_ids)) for name in ("features", "clades"))
+        fields.require(len(features.commonness) == len(feature_ids), "features")
+        markers = Markers.load(fields.section("markers"), len(feature_ids))
+        fingerprint = Fingerprint.load(fields.section("fingerprint"), len(markers.features))
+        return cls(feature_ids, Shape.load(fields.section("shape")), features, clades, markers, fingerprint)
+
+    @property
+    def commonest_first(self) -> list[str]:
+        """The trained features, in the order in which they are preferred as the home of another study's."""
+        return [self.feature_ids[k] for k in np.argsort(-self.features.commonness, kind="stable")]
+
+    def trained_on(self, counts: Counts) -> np.ndarray:
+        """Which samples of a table, in any features, the model was trained on."""
+        return self._trained_on(Reading.of(counts, self.feature_ids))
+
+    def checks(self, counts: Counts) -> pd.DataFrame:
+        """A row for each sample, whose ``flag`` is ``ok`` or the reason for doubt."""
+        return check_reading(Reading.of(counts, self.feature_ids), self)
+
+    def is_renumbered(self, reading: Reading) -> bool:
+        """Whether a table's serial ids, such as ASV1, name other microbes than they did in training."""
+        known = reading.known.take(reading.known.sample_totals > 0)
+        if reading.is_mapped or not len(known) or serial_numbers(known.feature_ids) is None:
+            return False
+        if self.fingerprint.knows_features_of(known):
+            return False
+        shares = known.proportions()
+        return bool(
+            is_numbered_by_own_reads(reading.table)
+            or (len(known) >= 5 and np.median(self.features(shares)) < self._least_feature_likeness)
+            or self.markers.are_scrambled(self.markers.levels(shares))
+        )
+
+    @property
+    def _least_feature_likeness(self) -> float:
+        return min(0.3, 0.5 * self.features.low)
+
+    def _trained_on(self, reading: Reading) -> np.ndarray:
+        levels = self.markers.levels(reading.known.proportions())
+        return self.fingerprint.recognises(reading.table, reading.known, levels)
+
+    def _faults(self, reading: Reading, usable: np.ndarray) -> tuple[dict[Flag, np.ndarray], np.ndarray]:
+        """Which of the ``usable`` samples have each fault, and their likeness to the training samples."""
+        table, known = reading.table.take(usable), reading.known.take(usable)
+        shares = known.proportions()
+        likeness = self.clades(shares)
+        unlike = likeness < min(0.48, 0.75 * self.clades.low)
+        if not reading.is_mapped:  # Mapping finds a feature's relatives, which need not be the common ones.
+            unlike |= self.features(shares) < self._least_feature_likeness
+        faults = {
+            Flag.TRAINING: self._trained_on(reading)[usable],
+            Flag.RENUMBERED: np.full(len(known), self.is_renumbered(reading)),
+            Flag.UNLIKE: unlike,
+        }
+        return faults | self.shape.faults(table, known), likeness
+
+
+def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataFrame:
+    """The checks table. Without a ``familiarity``, only what needs no knowledge of the training samples is checked."""
+    usable, likeness = reading.known.sample_totals > 0, np.full(len(reading.table), np.nan)
+    faults = {}
+    if usable.any() and familiarity is None:
+        faults = {Flag.FEW_READS: has_few_reads(reading.table.take(usable), _FEW_READS_FOR_ANY_MODEL)}
+    elif usable.any() and familiarity is not None:
+        faults, likeness[usable] = familiarity._faults(reading, usable)
+    faults[Flag.UNKNOWN] = reading.known_share[usable] < 0.5
+    flags = np.full(len(usable), Flag.NO_READS.value, object)
+    found = [flag for flag in Flag if flag in faults]
+    flags[usable] = np.select([faults[flag] for flag in found], [flag.value for flag in found], OK)
+    columns = {
+        "flag": flags,
+        "total": reading.totals,
+        "features": richness(reading.table),
+        "known_share": reading.known_share,
+        "likeness": likeness,
+    }
+    return pd.DataFrame(columns, reading.table.sample_ids)
