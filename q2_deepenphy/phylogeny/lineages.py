@@ -20,7 +20,9 @@ _RANK_OF_PREFIX = {
 }
 _DOMAINS = {"bacteria", "archaea", "eukaryota", "eukarya", "fungi", "viruses"}
 _PREFIX = re.compile(r"([a-z]{0,2}|d_\d+)__", re.IGNORECASE)
+_BAR = re.compile(r"\||\.(?=[a-z]__)")  # R turns the bars in a column's name into dots.
 _CONFIDENCE = re.compile(r"\s*\((100|\d\d?)(\.\d+)?\)$")
+_UNCLASSIFIED = re.compile(r"\s*([kd]__)?(unclassified|unknown)(\(\d+\))?\s*($|[;|])", re.IGNORECASE)
 _PLACEHOLDER = re.compile(
     r"|na|nan|none|root|other|unmapped|no blast hit|ambiguous taxa|incertae sedis|human gut|(\S+ )?sp\.?"
     r"|(uncultured|unclassified|unidentified|unassigned|unassignable|unknown)\b.*"
@@ -94,10 +96,25 @@ def split_lineage(text: str) -> list[str]:
     >>> split_lineage("k__Bacteria|p__"), split_lineage("Bacteria(100); Firmicutes(97);")
     (['k__Bacteria', 'p__'], ['Bacteria', 'Firmicutes'])
     """
-    steps = [step.strip() for step in text.split(";" if ";" in text else "|")]
+    steps = [step.strip() for step in (text.split(";") if ";" in text else _BAR.split(text))]
     if not steps[-1]:
         del steps[-1]
     return [_CONFIDENCE.sub("", step) if step.endswith(")") else step for step in steps]
+
+
+def step_names(text: str) -> tuple[str, ...]:
+    """Every rank's name without its prefix, placeholders and empty ones included."""
+    return tuple(_read_step(step)[0] for step in split_lineage(text))
+
+
+def last_rank(text: str) -> str:
+    """The rank that the last step's prefix states, whether or not it names a taxon."""
+    return _read_step(steps[-1])[1] if (steps := split_lineage(text)) else ""
+
+
+def is_unclassified(text: str) -> bool:
+    """Whether an id is a profiler's row for the reads that it could not assign."""
+    return bool(_UNCLASSIFIED.match(text)) and not read_lineage(text)
 
 
 def is_lineage(text: str) -> bool:
@@ -111,6 +128,12 @@ def lineage_texts(taxonomy: pd.Series, feature_ids: Iterable[str], reads: np.nda
     taxonomy = taxonomy.set_axis(taxonomy.index.astype(str))
     absent = ~feature_ids.isin(taxonomy.index)
     if reads[absent].sum() > reads.sum() / 2:
+        if all(map(is_lineage, feature_ids[absent][:100])):
+            raise ValueError(
+                f"The table is already summed by taxon: its ids, such as {some(feature_ids[absent], 1)}, are lineages, "
+                "so it needs no taxonomy. To give it a tree, use `qiime deepenphy tree-from-taxonomy --i-table`. To "
+                "collapse at another level, start from the table of ASVs or OTUs."
+            )
         raise ValueError(
             f"Most reads lie on features that the taxonomy lacks, such as {some(feature_ids[absent])}; "
             f"it has {some(taxonomy.index)}. Use the taxonomy that was assigned to this table."
@@ -119,10 +142,14 @@ def lineage_texts(taxonomy: pd.Series, feature_ids: Iterable[str], reads: np.nda
 
 
 def feature_lineages(taxonomy: pd.Series | None, feature_ids: Iterable[str], reads: np.ndarray) -> list[Lineage]:
-    """Each feature's lineage, from the taxonomy or, without one, from ids that are lineages. Unknown ones are empty."""
-    if taxonomy is None:
-        return [read_lineage(name) if is_lineage(name) else () for name in feature_ids]
-    return [read_lineage(text) for text in lineage_texts(taxonomy, feature_ids, reads)]
+    """Each feature's lineage: the taxonomy's, or else its id if that is one. Unknown ones are empty."""
+    ids = pd.Index(feature_ids)
+    texts = np.array([name if is_lineage(name) else "" for name in ids], dtype=object)
+    if taxonomy is not None:
+        listed = (texts == "") | ids.isin(taxonomy.index.astype(str))
+        if reads[listed].sum() > reads.sum() / 2 or (texts[listed] != "").any():
+            texts[listed] = lineage_texts(taxonomy, ids[listed], reads[listed])
+    return [read_lineage(text) for text in texts]
 
 
 @lru_cache(maxsize=100_000)

@@ -1,15 +1,25 @@
 """Fit a user's tree to a table's features."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from ..notes import Note, note, some
+from ..notes import Note, note
+from .mismatch import nearest_miss, some_ids, way_out
+from .placement import Place, Route, place_features, with_features
 from .tree import Tree
 
 _UNIT_LENGTHS = "To count every branch as 1, set unit_lengths (--p-unit-lengths)."
+_NOTED: dict[Route, str] = {
+    "spelling": "matched to a tip that spells their genome or species differently",
+    "inner node": "attached at the inner node that has their name",
+    "taxon": "attached among the tips of their taxon",
+    "relatives": "not in the tree, so attached among their nearest named relatives",
+    "none": "not in the tree, so attached at its root",
+}
+_LACKING = ("relatives", "none")
 
 
 def match_tree(
@@ -17,51 +27,72 @@ def match_tree(
 ) -> tuple[Tree, list[Note]]:
     """The tree whose tips are exactly ``feature_ids``, in an order that depends on neither input's.
 
-    Other tips and any stem are pruned, features that the tree lacks hang from the root, and absent
-    or negative lengths become 0. ``reads`` holds each feature's total.
+    Other tips and any stem are pruned, features that the tree lacks hang from their relatives or the root,
+    and absent or negative lengths become 0. ``reads`` holds each feature's total.
     """
-    names = _as_in_table(tree.tip_ids, feature_ids)
-    features, tips = set(feature_ids), Counter(names)
-    if twice := [name for name in feature_ids if tips[name] > 1]:
-        raise ValueError(f"The tree has more than one tip named {some(twice)}. Give each feature one tip.")
-
-    absent = np.array([name not in tips for name in feature_ids])
-    absent_ids = sorted(name for name in feature_ids if name not in tips)
-    share = reads[absent].sum() / reads.sum()
-    if share > 0.5:
+    names = tuple(feature_ids)
+    ids, places = np.array(names, dtype=object), _places(tree, names)
+    routes = np.array([place.route for place in places])
+    absent = np.isin(routes, _LACKING)
+    if (share := reads[absent].sum() / reads.sum()) > 0.5:
+        absent_ids = ids[absent][np.argsort(-reads[absent], kind="stable")].tolist()
         raise ValueError(
             f"{share:.0%} of the reads lie on features that the tree lacks. The table has ids such as "
-            f"{some(absent_ids)}; the tree has tips such as {some(tree.tip_ids)}. Use the tree that was built "
-            "for this table. For taxon-level tables, make the table and its tree with `qiime deepenphy collapse`."
+            f"{some_ids(absent_ids)}; the tree has tips such as {some_ids(tree.tip_ids)}."
+            f"{nearest_miss(absent_ids[0], tree.tip_ids)} {way_out(absent_ids, tree.tip_ids)}"
         )
-    keep = np.array([name in features for name in names])
-    if keep.sum() < 2:
-        raise ValueError(f"The table and the tree share only {some(features & set(tips))}; at least 2 are needed.")
+    if len({place.node for place in places} - {-1}) < 2:
+        raise ValueError(f"The table and the tree share only {some_ids(ids[~absent].tolist())}; at least 2 are needed.")
 
-    notes = note("features", f"not in the tree, so attached at its root; {share:.2%} of all reads", absent_ids)
-    nodes = tree.spanning_nodes(keep)
+    notes = []
+    for route, reason in _NOTED.items():
+        which = routes == route
+        notes += note("features", f"{reason}; {reads[which].sum() / reads.sum():.2%} of all reads", ids[which])
+    matched, repairs = _prune(tree, names, unit_lengths)
+    return matched, notes + repairs
+
+
+def locate_features(tree: Tree, feature_ids: Sequence[str]) -> np.ndarray:
+    """Each feature's node, under any spelling of its id; -1 if the tree lacks it."""
+    return np.array([-1 if place.route in _LACKING else place.node for place in _places(tree, tuple(feature_ids))], int)
+
+
+# Each fold of a cross-validation matches the same tree to the same features.
+@lru_cache(maxsize=2)
+def _places(tree: Tree, feature_ids: tuple[str, ...]) -> list[Place]:
+    return place_features(tree, feature_ids)
+
+
+@lru_cache(maxsize=2)
+def _prune(tree: Tree, feature_ids: tuple[str, ...], unit_lengths: bool) -> tuple[Tree, list[Note]]:
+    places = _places(tree, feature_ids)
+    nodes = np.array([place.node for place in places if place.node >= 0])
+    running = np.append(0, np.cumsum(np.bincount(nodes, minlength=len(tree))))
+    below = running[tree.stop] - running[:-1]
+
     length = np.zeros(len(tree))
+    notes: list[Note] = []
     if not unit_lengths:
-        below = tree.clade_sums(keep)
-        used = (below > 0) & (below < keep.sum())
-        length[used], repairs = _repair(tree.length[used])
-        notes += repairs
-    pruned = Tree(tree.parent, length, names).restrict(nodes)
+        used = (below > 0) & (below < len(nodes))
+        length[used], notes = _repair(tree.length[used])
+
+    # Go on with only the paths to the features. An inner node keeps a child, so that it stays one.
+    kept = below > 0
+    kept[nodes[~tree.is_tip[nodes]] + 1] = True
+    position = np.cumsum(kept) - 1
+    paths = Tree(np.append(-1, position[tree.parent[kept][1:]]), length[kept], [])
+    paths = replace(paths, tip_ids=[""] * len(paths.tips))
+    moved = [place._replace(node=int(position[place.node])) if place.node >= 0 else place for place in places]
+    named = with_features(paths, feature_ids, moved)
+    pruned = named.restrict(named.spanning_nodes(np.array([name != "" for name in named.tip_ids])))
+
     if unit_lengths:
         pruned = replace(pruned, length=(pruned.parent >= 0).astype(float))
         notes.append(Note("branches", "given length 1, as requested", len(pruned) - 1, []))
     if pruned.height == 0:
         raise ValueError(f"The tree has height 0: no branch to the table's features has any length. {_UNIT_LENGTHS}")
-    return pruned.with_tips_at_root(absent_ids).in_name_order(), notes
-
-
-def _as_in_table(tip_ids: list[str], feature_ids: Sequence[str]) -> list[str]:
-    """Tip names as the table spells them: Newick writers and readers swap spaces and underscores."""
-    features = set(feature_ids)
-    unmatched = features.difference(tip_ids)
-    spellings = Counter(name.replace(" ", "_") for name in unmatched)
-    respelled = {key: name for name in unmatched if spellings[key := name.replace(" ", "_")] == 1}
-    return [name if name in features else respelled.get(name.replace(" ", "_"), name) for name in tip_ids]
+    unplaced = [name for name, place in zip(feature_ids, places, strict=True) if place.node < 0]
+    return pruned.with_tips_at_root(unplaced).in_name_order(), notes
 
 
 def _repair(length: np.ndarray) -> tuple[np.ndarray, list[Note]]:

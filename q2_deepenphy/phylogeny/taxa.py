@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..notes import some
-from .matching import match_tree
+from .lineages import lineage_texts, split_lineage
+from .matching import locate_features, match_tree
 from .tree import Tree
 
 _UNNAMED = re.compile(r"(\w+__|__)?(|unassigned|unclassified|uncultured.*|unidentified|metagenome)", re.IGNORECASE)
@@ -15,19 +16,11 @@ _UNNAMED = re.compile(r"(\w+__|__)?(|unassigned|unclassified|uncultured.*|uniden
 
 def lineages_of(taxonomy: pd.Series, feature_ids: pd.Index, reads: np.ndarray) -> list[list[str]]:
     """Each feature's ranks. A feature that the taxonomy lacks is ``Unassigned``."""
-    taxonomy = taxonomy.set_axis(taxonomy.index.astype(str))
-    absent = ~feature_ids.isin(taxonomy.index)
-    if reads[absent].sum() > reads.sum() / 2:
-        raise ValueError(
-            f"Most reads lie on features that the taxonomy lacks, such as {some(feature_ids[absent])}; "
-            f"it has {some(taxonomy.index)}. Use the taxonomy that was assigned to this table."
-        )
-    texts = taxonomy.reindex(feature_ids).fillna("").astype(str)
-    return [[rank.strip() for rank in (text.strip() or "Unassigned").split(";")] for text in texts]
+    return [split_lineage(text) or ["Unassigned"] for text in lineage_texts(taxonomy, feature_ids, reads)]
 
 
 def collapse_tree(
-    tree: Tree, taxonomy: pd.Series, feature_ids: pd.Index, reads: np.ndarray, level: int
+    tree: Tree, taxonomy: pd.Series, feature_ids: pd.Index, reads: np.ndarray, level: int, *, unit_lengths: bool = False
 ) -> tuple[Tree, pd.Series]:
     """The tree with one tip for each taxon at ``level``, and each feature's taxon.
 
@@ -35,14 +28,16 @@ def collapse_tree(
     none. Its id is the one that ``qiime taxa collapse`` gives.
     """
     lineages = lineages_of(taxonomy, feature_ids, reads)
-    if level > (deepest := int(taxonomy.astype(str).str.count(";").max()) + 1):
-        raise ValueError(f"The taxonomy has {deepest} levels, so it cannot be collapsed at level {level}.")
+    if level > max(map(len, lineages)):
+        deepest = max(len(split_lineage(str(text))) for text in taxonomy.unique())
+        if level > deepest:
+            raise ValueError(f"The taxonomy has {deepest} levels, so it cannot be collapsed at level {level}.")
     taxa = pd.Series([";".join([*ranks, *["__"] * level][:level]) for ranks in lineages], index=feature_ids)
     if taxa.nunique() < 2:
         raise ValueError(f"At level {level} all features are one taxon, {some(taxa)}. Choose a deeper level.")
 
-    tree, notes = match_tree(tree, list(feature_ids), reads)
-    unplaced = feature_ids.isin([name for note in notes if note.subject == "features" for name in note.ids])
+    unplaced = locate_features(tree, list(feature_ids)) < 0
+    tree, _ = match_tree(tree, list(feature_ids), reads, unit_lengths=unit_lengths)
     members = pd.DataFrame({"unplaced": unplaced, "rarity": -reads, "id": feature_ids, "taxon": taxa.to_numpy()})
     chosen = members.sort_values(["unplaced", "rarity", "id"]).drop_duplicates("taxon")["id"]
     collapsed = tree.restrict(tree.spanning_nodes(pd.Index(tree.tip_ids).isin(chosen)))

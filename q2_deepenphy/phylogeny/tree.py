@@ -1,7 +1,7 @@
 """A rooted tree as arrays in preorder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +19,14 @@ class Tree:
         The length of the branch above each node.
     tip_ids : list of str
         The tips' names, in preorder.
+    labels : dict of int to str
+        The inner nodes' labels, where they have one. Pruning and reordering drop them.
     """
 
     parent: np.ndarray
     length: np.ndarray
     tip_ids: list[str]
+    labels: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.parent)
@@ -110,6 +113,24 @@ class Tree:
             np.concatenate([self.length, np.zeros(len(tip_ids))]),
             [*self.tip_ids, *tip_ids],
         )
+
+    def with_tips(self, nodes: np.ndarray, lengths: np.ndarray, tip_ids: Sequence[str]) -> "Tree":
+        """Hang new tips from ``nodes``. Where that is a tip, they fork from the middle of its branch instead."""
+        forked = np.unique(nodes[self.is_tip[nodes]])
+        old = self.length.copy()
+        old[forked] /= 2
+        length = np.concatenate([old, old[forked], np.where(self.is_tip[nodes], old[nodes], lengths)])
+        parent = np.concatenate([self.parent, forked, nodes])
+        names = np.full(len(self), "", dtype=object)
+        names[self.tips] = self.tip_ids
+        names = np.concatenate([names, names[forked], np.array(tip_ids, dtype=object)])
+
+        # Preorder holds if each new node comes straight after its parent.
+        order = np.argsort(np.concatenate([np.arange(len(self)), forked, nodes]), kind="stable")
+        position = np.argsort(order)
+        shape = Tree(np.append(-1, position[parent[order[1:]]]), length[order], [])
+        labels = dict(zip(position[list(self.labels)].tolist(), self.labels.values(), strict=True))
+        return replace(shape, tip_ids=names[order[shape.tips]].tolist(), labels=labels)
 
     def in_name_order(self) -> "Tree":
         """Order each node's children by their first tip name, whatever order the file had."""
