@@ -124,21 +124,21 @@ def is_lineage(text: str) -> bool:
 
 def lineage_texts(taxonomy: pd.Series, feature_ids: Iterable[str], reads: np.ndarray) -> list[str]:
     """Each feature's lineage as written; empty where the taxonomy lacks it. ``reads`` holds each one's total."""
-    feature_ids = pd.Index(feature_ids)
+    ids = pd.Index(feature_ids)
     taxonomy = taxonomy.set_axis(taxonomy.index.astype(str))
-    absent = ~feature_ids.isin(taxonomy.index)
+    absent = ~ids.isin(taxonomy.index)
     if reads[absent].sum() > reads.sum() / 2:
-        if all(map(is_lineage, feature_ids[absent][:100])):
+        if all(map(is_lineage, ids[absent][:100])):
             raise ValueError(
-                f"The table is already summed by taxon: its ids, such as {some(feature_ids[absent], 1)}, are lineages, "
+                f"The table is already summed by taxon: its ids, such as {some(ids[absent], 1)}, are lineages, "
                 "so it needs no taxonomy. To give it a tree, use `qiime deepenphy tree-from-taxonomy --i-table`. To "
                 "collapse at another level, start from the table of ASVs or OTUs."
             )
         raise ValueError(
-            f"Most reads lie on features that the taxonomy lacks, such as {some(feature_ids[absent])}; "
+            f"Most reads lie on features that the taxonomy lacks, such as {some(ids[absent])}; "
             f"it has {some(taxonomy.index)}. Use the taxonomy that was assigned to this table."
         )
-    return ["" if pd.isna(text) else str(text) for text in taxonomy.reindex(feature_ids)]
+    return ["" if pd.isna(text) else str(text) for text in taxonomy.reindex(ids)]
 
 
 def feature_lineages(taxonomy: pd.Series | None, feature_ids: Iterable[str], reads: np.ndarray) -> list[Lineage]:
