@@ -1,7 +1,8 @@
 """What the user is told about their inputs."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +13,25 @@ class DeepEnPhyWarning(UserWarning):
     """Something about the inputs that the user should see at once."""
 
 
+_listeners: list[Callable[[str], None]] = []
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, DeepEnPhyWarning, stacklevel=3)
+    """Tell the user at once: as a ``DeepEnPhyWarning``, or through the outermost ``warnings_sent_to``."""
+    if outermost := _listeners[:1]:
+        outermost[0](message)
+    else:
+        warnings.warn(message, DeepEnPhyWarning, stacklevel=3)
+
+
+@contextmanager
+def warnings_sent_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Hand every thread's ``warn`` to ``listener``. Unlike ``warnings.catch_warnings``, threads may overlap in it."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
 
 
 @dataclass(frozen=True)

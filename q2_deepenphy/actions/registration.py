@@ -11,6 +11,7 @@ from qiime2.plugin import Citations, Plugin
 from qiime2.sdk.util import is_semantic_type
 
 from . import examples
+from .alerts import visible_warnings
 from .arguments import ARTIFACTS, PARAMETERS, Argument
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -39,7 +40,7 @@ def action(
     """
 
     def declare(function: Function) -> Function:
-        arguments = {**ARTIFACTS, **PARAMETERS, **own}
+        function, arguments = visible_warnings()(function), {**ARTIFACTS, **PARAMETERS, **own}
         _declared.append(_Declaration(function, name, description, outputs.split(), cite, arguments))
         return function
 
@@ -70,8 +71,8 @@ def _register(plugin: Plugin, declared: _Declaration, citations: Citations) -> N
         spec["outputs"] = list(spec["outputs"].items())
 
     # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
-    hints = function.__annotations__
-    function.__annotations__ = {} if first == "ctx" else {name: _view(hint) for name, hint in hints.items()}
+    views = {} if first == "ctx" else {name: _view(hint) for name, hint in function.__annotations__.items()}
+    function.__annotations__ = inspect.unwrap(function).__annotations__ = views
     example = getattr(examples, function.__name__, None)
     registry.register_function(
         function,

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..notes import some
 
+if TYPE_CHECKING:
+    import biom
+
 MAX_FEATURES = 1_000_000
+
+Table: TypeAlias = "Counts | pd.DataFrame | biom.Table | sparse.sparray | ArrayLike | Sequence[Mapping[str, float]]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +63,11 @@ class Counts:
         return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def as_counts(table: Any, feature_ids: Sequence[str] | None = None) -> Counts:
+def has_sample_ids(table: Table) -> bool:
+    return isinstance(table, Counts | pd.DataFrame) or hasattr(table, "matrix_data")
+
+
+def as_counts(table: Table, feature_ids: Sequence[str] | None = None) -> Counts:
     """Read a DataFrame, a biom table, rows of ``{feature: count}``, or a matrix with ``feature_ids``."""
     if isinstance(table, Counts):
         return table
@@ -66,6 +76,13 @@ def as_counts(table: Any, feature_ids: Sequence[str] | None = None) -> Counts:
         sample_ids, columns, table = table.index, table.columns, _frame_values(table)
     elif hasattr(table, "matrix_data"):
         sample_ids, columns, table = pd.Index(table.ids(), object), table.ids("observation"), table.matrix_data.T
+    elif isinstance(table, str) or not (sparse.issparse(table) or hasattr(table, "__len__")):
+        raise ValueError(
+            "The table must be a DataFrame of samples by features, a biom.Table or a matrix, not a "
+            f"{type(table).__name__}. Read a file with biom.load_table, or an artifact with .view(biom.Table)."
+        )
+    elif isinstance(table, pd.Series):
+        raise ValueError("The table is a Series. For one sample, keep it a DataFrame, as in table.loc[[sample_id]].")
     elif not sparse.issparse(table) and len(table) and isinstance(table[0], Mapping):
         from sklearn.feature_extraction import DictVectorizer
 
@@ -74,7 +91,12 @@ def as_counts(table: Any, feature_ids: Sequence[str] | None = None) -> Counts:
     if columns is None:
         raise ValueError("A matrix has no feature ids to match to the tree. Set feature_ids, or pass a DataFrame.")
 
-    matrix = sparse.csr_array(table if sparse.issparse(table) else np.asarray(table, float), dtype=float, copy=True)
+    values = table if sparse.issparse(table) else np.asarray(table)
+    if values.ndim != 2:
+        raise ValueError(f"The table has shape {values.shape}. Reshape your data to samples by features.")
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported: give counts or relative frequencies.")
+    matrix = sparse.csr_array(values.astype(float))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     counts = Counts(
@@ -86,25 +108,48 @@ def as_counts(table: Any, feature_ids: Sequence[str] | None = None) -> Counts:
     return counts
 
 
-def _frame_values(frame: pd.DataFrame) -> Any:
+def _frame_values(frame: pd.DataFrame) -> np.ndarray | sparse.coo_matrix:
     kinds = set(frame.dtypes)
     if kinds and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
         return frame.sparse.to_coo()
     try:
         return frame.to_numpy(dtype=float, na_value=np.nan)
-    except ValueError:
-        text = [name for name, kind in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]
-        raise ValueError(
-            f"The table's columns {some(text)} hold text. Remove them, or name them in covariate_columns."
-        ) from None
+    except (TypeError, ValueError):
+        raise ValueError(_about_text(frame)) from None
+
+
+def _about_text(frame: pd.DataFrame) -> str:
+    """Say where a table holds text, and what that most likely is."""
+    cells = frame.select_dtypes(exclude="number").astype(object)
+    numbers = pd.to_numeric(cells.to_numpy().ravel(), errors="coerce").reshape(cells.shape)
+    is_text = pd.isna(numbers) & cells.notna().to_numpy()
+    rows, names = cells.index[is_text.any(axis=1)], cells.columns[is_text.any(axis=0)]
+    text = cells.to_numpy()[is_text]
+    if len(rows) < len(frame) / 2 and len(names) > frame.shape[1] / 2:
+        return (
+            f"The table's rows {some(rows)} hold text, such as {some(text, 1)}. They are probably lineages, "
+            "taxon ids or a header, left in when the table was read or transposed. Drop them."
+        )
+    if len(rows) < len(frame) / 2:
+        return f"The table has {some(text)} in samples {some(rows)} and features {some(names)}. Give only numbers."
+    if any(";" in str(value) or "__" in str(value) for value in text[:100]):
+        return (
+            f"The table's columns {some(names)} hold lineages, so its rows are probably features. "
+            "Drop those columns and transpose it, so that each row is a sample."
+        )
+    return (
+        f"The table's columns {some(names)} hold text, such as {some(text, 1)}. Remove them, name them in "
+        "covariate_columns, or, if they are the ids, make them the index."
+    )
 
 
 def _check(counts: Counts) -> None:
     matrix, ids = counts.matrix, counts.feature_ids
-    if matrix.ndim != 2 or matrix.shape[1] != len(ids):
-        raise ValueError(f"The table has shape {matrix.shape}, but there are {len(ids):,} feature ids for its columns.")
     if 0 in matrix.shape:
         raise ValueError("The table is empty: it has no samples or no features.")
+    if matrix.shape[1] != len(ids):
+        turned = " Transpose it, so that each row is a sample." if matrix.shape[0] == len(ids) else ""
+        raise ValueError(f"The table has {matrix.shape[1]:,} columns, but there are {len(ids):,} feature ids.{turned}")
     if len(ids) > MAX_FEATURES:
         raise ValueError(f"The table has {len(ids):,} features; the limit is {MAX_FEATURES:,}. Filter out rare ones.")
     if ids.has_duplicates:

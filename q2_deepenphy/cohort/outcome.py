@@ -7,8 +7,9 @@ from typing import ClassVar, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..notes import some
+from ..notes import Note, note, some
 from . import columns
+from .outliers import describe_outliers, find_outliers
 
 MAX_CLASSES = 100
 
@@ -47,6 +48,10 @@ class Outcome(ABC):
     def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "Outcome":
         """Refuse an outcome that cannot be learned. ``column`` comes from ``read``, without its gaps."""
 
+    def notes(self, sample_ids: pd.Index) -> list[Note]:
+        """What a model should record about these values."""
+        return []
+
 
 @dataclass(frozen=True, eq=False)
 class NumberOutcome(Outcome):
@@ -71,7 +76,18 @@ class NumberOutcome(Outcome):
     @classmethod
     def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "NumberOutcome":
         _refuse_constant(column)
-        return cls(_name(column), column.to_numpy(float))
+        values = column.to_numpy(float)
+        if not keep_outliers and (outliers := find_outliers(values)).any():
+            raise ValueError(
+                f"{columns.title(column, _ROLE)} {describe_outliers(column, outliers)}. A typing slip or a code for "
+                "a gap would spoil the whole model: correct it or leave it blank. If it is true, set keep_outliers "
+                "(--p-keep-outliers)."
+            )
+        return cls(_name(column), values)
+
+    def notes(self, sample_ids: pd.Index) -> list[Note]:
+        kept = sample_ids[find_outliers(self.values)]
+        return note("samples", "kept, though their outcome dwarfs the rest", kept, "doubt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +111,15 @@ class ClassOutcome(Outcome):
 
     @staticmethod
     def read(column: pd.Series) -> pd.Series:
-        return column.mask(columns.is_missing(column))
+        return columns.without_gaps(column)
 
     @classmethod
     def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "ClassOutcome":
         _refuse_constant(column)
-        labels = column.map(columns.label)
-        _refuse_continuous(column, labels)
+        labels, values = column.map(columns.label), column.astype(object).infer_objects()
+        _refuse_continuous(values, labels)
         columns.refuse_case_variants(labels, _ROLE)
         _refuse_unlearnable_classes(labels, groups)
-        values = column.astype(object).infer_objects()
         if not (columns.is_numeric(values) or values.dtype == bool):
             values = labels
         classes, codes = np.unique(values.to_numpy(), return_inverse=True)

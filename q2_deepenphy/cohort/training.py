@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..notes import Note, note, some
+from ..notes import Note, note, some, warn
+from ..phylogeny.newick import TreeLike
 from ..phylogeny.tree import Tree
 from . import columns
+from .copies import fingerprints, group_copies
 from .counts import Counts
 from .covariates import clean_covariates, select_columns
 from .matching import clean_profile, match_features
 from .outcome import Outcome
+from .pairing import Column, as_column, as_text, is_many, may_be_row_numbers, pair
 from .samples import Samples
 
 MIN_SAMPLES = 10
@@ -23,7 +25,8 @@ MIN_SAMPLES = 10
 class Cohort:
     """Samples to learn from, in an order that does not depend on the inputs' order.
 
-    ``groups`` numbers each sample's group. Without a ``group_name``, each sample is its own.
+    ``groups`` numbers each sample's group. Samples with identical profiles always share one; otherwise,
+    without a ``group_name``, each sample is its own.
     """
 
     samples: Samples
@@ -43,64 +46,79 @@ class Cohort:
 
 def build_cohort(
     counts: Counts,
-    tree: Any,
-    outcome: Any,
+    tree: "TreeLike | None",
+    outcome: Column,
     *,
     kind: type[Outcome],
-    groups: Any = None,
+    groups: Column | None = None,
     covariates: pd.DataFrame | None = None,
     covariate_columns: Sequence[str] | None = None,
     unit_lengths: bool = False,
     keep_outliers: bool = False,
 ) -> Cohort:
     """Align a table, a tree and metadata. What cannot be used is left out and noted, or refused."""
+    outcome = as_column(outcome, counts.sample_ids, "outcome")
+    _refuse_transposed(counts, outcome.index)
     counts, profile_notes = clean_profile(counts)
     ids = counts.sample_ids
-    column, found, spare = columns.align(outcome, ids, "metadata")
+    column, found, spare = pair(outcome, ids, "metadata", consequence=" and were left out")
     column = kind.read(column)
-    unusable = {
-        "only in the table": ~found,
-        "with no outcome": column.isna(),
-        "with no reads": counts.sample_totals == 0,
-    }
-
+    unusable = {"with no outcome": column.isna().to_numpy(), "with no reads": counts.sample_totals == 0}
     group_name, group_labels = None, np.arange(len(ids))
     if groups is not None:
-        groups = columns.align(groups, ids, "groups")[0]
-        group_name, groups = str(groups.name or "group"), columns.as_labels(groups)
-        columns.refuse_case_variants(groups, "group column")
-        group_labels = groups.to_numpy()
-        unusable["with no group, so they might leak into validation"] = groups.isna()
+        labels = columns.as_labels(pair(as_column(groups, ids, "groups"), ids, "groups", among=found).values)
+        columns.refuse_case_variants(labels, "group column")
+        group_name, group_labels = str(labels.name or "group"), labels.to_numpy()
+        unusable["with no group, so they might leak into validation"] = pd.isna(group_labels)
+    rows, notes = _usable_rows(ids, found, spare, unusable)
 
-    keep, notes = np.ones(len(ids), bool), []
-    for reason, which in unusable.items():
-        notes += note("samples", f"left out: {reason}", ids[keep & np.asarray(which)], "left-out")
-        keep &= ~np.asarray(which)
-    notes += note("samples", "left out: only in the metadata", spare, "left-out")
-    if keep.sum() < MIN_SAMPLES:
-        causes = "".join(f" {n.count:,} were {n.reason} ({some(n.ids, 2)})." for n in notes)
-        raise ValueError(f"Only {keep.sum()} samples can be used, and at least {MIN_SAMPLES} are needed.{causes}")
-
-    rows = np.flatnonzero(keep)
     counts, tree, tree_notes = match_features(counts.take(rows), tree, unit_lengths=unit_lengths)
-    group_codes = pd.factorize(group_labels[rows])[0]
+    group_codes, copy_notes = group_copies(counts, pd.factorize(group_labels[rows])[0])
     checked = kind.checked(column.iloc[rows], group_codes, keep_outliers=keep_outliers)
+    notes += copy_notes + checked.notes(counts.sample_ids)
 
     frame = pd.DataFrame(index=counts.sample_ids)
     if (covariates := select_columns(covariates, covariate_columns)) is not None:
-        frame = clean_covariates(columns.align(covariates, ids, "covariates")[0].iloc[rows], checked, column.name)
-        for name, values in frame.items():
-            notes += note(
-                "samples", f"given the mean of covariate {name!r}, which they lack", values.index[values.isna()]
-            )
+        paired = pair(covariates, ids, "covariates", among=found).values.iloc[rows]
+        frame, covariate_notes = clean_covariates(paired, checked, column.name)
+        notes += covariate_notes
 
     cohort = Cohort(Samples(counts, frame), tree, checked, group_codes, group_name, notes + profile_notes + tree_notes)
     return cohort.take(_canonical_order(cohort))
 
 
+def _refuse_transposed(counts: Counts, named: pd.Index) -> None:
+    ids = as_text(named)
+    as_features, as_samples = ids.isin(counts.feature_ids).sum(), ids.isin(as_text(counts.sample_ids)).sum()
+    if not may_be_row_numbers(named) and as_features > max(as_samples, min(len(ids), len(counts.feature_ids)) / 2):
+        raise ValueError(
+            f"The table is transposed: its features, such as {some(counts.feature_ids, 2)}, are the metadata's "
+            "samples. Turn it with `table.T`, or with `qiime feature-table transpose`."
+        )
+
+
+def _usable_rows(
+    ids: pd.Index, found: np.ndarray, spare: pd.Index, unusable: dict[str, np.ndarray]
+) -> tuple[np.ndarray, list[Note]]:
+    """The samples that are ``found`` in the metadata and not ``unusable`` for some reason; and notes on all others."""
+    keep, dropped = found.copy(), []
+    for reason, which in unusable.items():
+        dropped += note("samples", f"left out: {reason}", ids[keep & which], "left-out")
+        keep &= ~which
+    notes = note("samples", "left out: only in the table", ids[~found], "left-out") + dropped
+    notes += note("samples", "left out: only in the metadata", spare, "left-out")
+    if keep.sum() < MIN_SAMPLES:
+        raise ValueError(f"Only {keep.sum()} samples can be used, and at least {MIN_SAMPLES} are needed.{_told(notes)}")
+    if is_many(found.sum() - keep.sum(), len(ids)):
+        warn(f"Only {keep.sum():,} of {len(ids):,} samples can be used.{_told(dropped)}")
+    return np.flatnonzero(keep), notes
+
+
+def _told(notes: list[Note]) -> str:
+    return "".join(f" {each.count:,} were {each.reason} ({some(each.ids, 2)})." for each in notes)
+
+
 def _canonical_order(cohort: Cohort) -> np.ndarray:
-    """Sort by a fingerprint of each sample's composition, which needs no ids and ignores depth."""
-    proportions = cohort.samples.counts.proportions()
-    fingerprint = proportions @ np.cos(np.arange(proportions.shape[1]) ** 2.0)
-    ids = np.array(cohort.samples.ids.astype(str), dtype=str)
-    return np.lexsort((ids, cohort.outcome.values, fingerprint.round(10)))
+    """Sort by each sample's composition, which needs no ids and ignores depth."""
+    ids = np.array(as_text(cohort.samples.ids), dtype=str)
+    return np.lexsort((ids, cohort.outcome.values, fingerprints(cohort.samples.counts).round(10)))

@@ -98,7 +98,9 @@ def test_our_reader_needs_neither_the_pickle_nor_its_scikit_learn(plugin, artifa
     assert len(plugin.actions["predict_classification"](artifacts["table"], estimator)[0].view(pd.Series)) == 120
 
 
-@pytest.mark.parametrize(("values", "labels"), [([0.0, 1.0], ["0", "1"]), (["01", "NA", "None"], ["01", "NA", "None"])])
+@pytest.mark.parametrize(
+    ("values", "labels"), [([0.0, 1.0], ["0", "1"]), (["01", "None", "null"], ["01", "None", "null"])]
+)
 def test_labels_come_back_as_written(plugin, artifacts, cohort, values, labels, tmp_path):
     arguments = {**artifacts, "metadata": column(cohort, values), "groups": column(cohort, np.arange(120.0) // 2)}
     estimator = plugin.actions["fit_classifier"](**arguments, **QUICK).sample_estimator

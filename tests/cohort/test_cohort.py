@@ -7,6 +7,9 @@ from q2_deepenphy import DeepEnPhyRegressor
 from q2_deepenphy.cohort.counts import as_counts
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.cohort.training import build_cohort
+from q2_deepenphy.notes import DeepEnPhyWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore:Only .* samples can be used")
 
 
 def build(cohort, outcome, *, classify=True, table=None, **options):
@@ -33,7 +36,8 @@ def test_unusable_samples_are_left_out_and_noted(cohort):
         "Missing",
     ]
     table.iloc[8], subject.iloc[9] = 0, "not provided"
-    built = build(cohort, status[:-1], table=table.drop(ids[10]), groups=subject)
+    with pytest.warns(DeepEnPhyWarning, match="Only 108 of 119 samples.*8 were left out: with no outcome"):
+        built = build(cohort, status[:-1], table=table.drop(ids[10]), groups=subject)
     assert list(built.outcome.classes) == ["case", "control"]
     assert {note.reason.split(",")[0]: note.ids for note in built.notes} == {
         "left out: with no outcome": sorted(ids[:8]),
@@ -49,7 +53,7 @@ def test_unusable_samples_are_left_out_and_noted(cohort):
 @pytest.mark.parametrize(
     ("values", "classes"),
     [
-        (["01", "NA", "None"], ["01", "NA", "None"]),
+        (["01", "Na", "None", "unknown"], ["01", "Na", "None", "unknown"]),
         ([0, 1], [0, 1]),
         (["0", "1", "NA"], ["0", "1"]),
         ([True, False], [False, True]),
@@ -57,6 +61,20 @@ def test_unusable_samples_are_left_out_and_noted(cohort):
 )
 def test_labels_stay_as_written(cohort, values, classes):
     assert build(cohort, values).outcome.classes.tolist() == classes
+
+
+@pytest.mark.parametrize("gap", ["NA", "#N/A", "N/A", "<NA>", "nan", "#DIV/0!"])
+def test_na_among_words_is_a_gap_and_is_said(cohort, gap):
+    with pytest.warns(DeepEnPhyWarning, match=f"'y' has '{gap}' in 40 samples.*taken as gaps"):
+        assert build(cohort, ["EU", gap, "Asia"]).outcome.classes.tolist() == ["Asia", "EU"]
+    subject = cohort.metadata["subject"].mask(np.arange(120) < 30, gap)
+    with pytest.warns(DeepEnPhyWarning, match=f"'subject' has '{gap}' in 30 samples"):
+        built = build(cohort, ["a", "b"], groups=subject)
+    assert len(built) == 90 and np.bincount(built.groups).max() == 2
+
+
+def test_one_unit_on_every_number_is_dropped(cohort):
+    assert set(build(cohort, ["4.5%", "5 %", "NA", "7%"], classify=False).outcome.values) == {4.5, 5, 7}
 
 
 def test_numbers_among_missing_terms(cohort):
@@ -68,6 +86,7 @@ def test_numbers_among_missing_terms(cohort):
     ("values", "classify", "message"),
     [
         (["1", "2,5"], False, "'y' should hold numbers, but has '2,5'"),
+        (["1 kg", "900 g"], False, "'1 kg', '900 g'.*one unit"),
         ([1.0, np.inf], False, "'inf'"),
         ([3.0], False, "'3' in every sample"),
         (["Healthy", "healthy", "ill"], True, "differ only in case.*'Healthy', 'healthy'"),
@@ -93,6 +112,24 @@ def test_a_class_of_one_group(cohort):
 def test_no_shared_samples(cohort):
     with pytest.raises(ValueError, match="share no sample.*'simulated-1'.*'xsimulated-1'"):
         build(cohort, cohort.metadata["status"].add_prefix("x"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda table: table.T, "is transposed"),
+        (lambda table: table.T.assign(taxonomy="k__Bacteria; p__Firmicutes"), "'taxonomy' hold lineages.*transpose"),
+        (lambda table: table.T.assign(taxonomy="k__Bacteria; p__Firmicutes").T, "rows 'taxonomy' hold text"),
+        (lambda table: table.assign(site="north"), "columns 'site' hold text.*covariate_columns"),
+        (lambda table: table.assign(ASV_2=["nd", *range(119)]), "'nd' in samples 'simulated-1' and features 'ASV_2'"),
+        (lambda table: table.iloc[0], "is a Series"),
+        (lambda table: "table.biom", "not a str.*biom.load_table"),
+        (lambda table: table.to_numpy(), "Set feature_ids"),
+    ],
+)
+def test_tables_that_cannot_be_read_name_the_cause(cohort, change, message):
+    with pytest.raises(ValueError, match=message):
+        build(cohort, cohort.metadata["status"], table=change(cohort.table))
 
 
 @pytest.mark.parametrize(("value", "message"), [(-1, "negative"), (np.nan, "NaN"), (np.inf, "infinite")])
