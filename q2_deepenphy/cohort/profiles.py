@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..phylogeny.lineages import is_lineage, last_rank, split_lineage
-from ..phylogeny.spellings import genome_bin
+from ..phylogeny.lineages import is_lineage, split_lineage
+from ..phylogeny.spellings import is_strain
 from .counts import Counts
 
-_METAPHLAN_STEP = 1e-7
-"""The last digit that MetaPhlAn prints, as a share of the sample."""
+_LAST_DIGIT = (1e-6, 1e-4)
+"""The range, as a share of the sample, in which a profile's last printed digit is taken to lie."""
 _FLOAT_ERROR = 1e-12
 _SLACK = 0.1
 """The share of a stacked sample that may break the pattern, as it does after rows were rescaled or removed."""
@@ -85,13 +85,16 @@ def _remainders(values: np.ndarray, parent: np.ndarray) -> np.ndarray:
     """What each taxon holds beyond its parts, unless that is only their rounding."""
     total = values[parent < 0].sum()
     remainder = values - _sum_of_children(values, parent)
-    # A taxon can have less than its parts only through rounding, so the least shortfall shows the last digit.
-    shortfalls = -remainder[remainder < -_FLOAT_ERROR * total]
-    step = 0 if (values % 1 == 0).all() else _METAPHLAN_STEP * total
-    step = max(step, shortfalls.min()) if len(shortfalls) else step
     parts = _sum_of_children(values > 0, parent)
-    rounding = step * (parts + 1) / 2 + _FLOAT_ERROR * total
-    return np.where((parts > 0) & (remainder <= rounding), 0, remainder)
+    # A taxon can have less than its parts only through rounding, so a shortfall shows the last digit after rescaling.
+    shortfalls = -remainder[remainder < -_FLOAT_ERROR * total]
+    printed = next((10.0**-digits for digits in range(7) if (values.round(digits) == values).all()), 0)
+    step = np.clip(max(printed, shortfalls.min() if len(shortfalls) else 0), *total * np.array(_LAST_DIGIT))
+    if printed == 1 and len(shortfalls):
+        step = max(step, 1)
+    rounding = (parts > 0) & (remainder <= step * (parts + 1) / 2)
+    exact_counts = printed == 1 and not len(shortfalls) and not rounding[parts > 0].all()
+    return remainder if exact_counts else np.where(rounding, 0, remainder)
 
 
 @lru_cache(maxsize=2)
@@ -99,8 +102,5 @@ def _nesting(feature_ids: tuple[str, ...]) -> _Nesting:
     paths = [tuple(split_lineage(name)) if is_lineage(name) else (name,) for name in feature_ids]
     row = {path: feature for feature, path in enumerate(paths)}
     parent = [next((row[path[:k]] for k in range(len(path) - 1, 0, -1) if path[:k] in row), -1) for path in paths]
-    strain = [
-        len(path) > 1 and path[:-1] in row and last_rank(name) == "strain" and not genome_bin(name)
-        for name, path in zip(feature_ids, paths, strict=True)
-    ]
+    strain = [path[:-1] in row and is_strain(name) for name, path in zip(feature_ids, paths, strict=True)]
     return _Nesting(np.array(parent), np.array([len(path) for path in paths]), np.array(strain))

@@ -44,7 +44,7 @@ def place_features(
         }
         if not lost:
             return places
-        named = [*zip(tree.tip_ids, tree.tips.tolist(), strict=True)]
+        named = [*zip(_as_in_table(tree.tip_ids, list(given)), tree.tips.tolist(), strict=True)]
         named += [(name, place.node) for name, place in zip(feature_ids, places, strict=True) if place.node >= 0]
         relatives = _Relatives(tree, ((given.get(name) or implied_lineage(name), node) for name, node in named))
         for feature, lineage in lost.items():

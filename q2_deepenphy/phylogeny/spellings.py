@@ -12,6 +12,7 @@ from .lineages import Lineage, Taxon, is_lineage, last_rank, read_lineage, split
 _ASSEMBLY = re.compile(r"(?:^|\||t__)(?:RS_|GB_)?(?:GC[AF]_|G)(\d{9})(?!\d)")
 _ASSEMBLY_STEP = re.compile(r"^GC[AF]_[\d.]+\||\|GC[AF]_[\d.]+$")
 _SGB = re.compile(r"(?:^|t__)(?:SGB(\d+)|(EUK\d+))(?:_group)?$")
+_SERIAL = re.compile(r"[^\W_]+([\W_]\d+)?")
 _BINOMIAL = re.compile(r"\[?([A-Z][a-z]{2,})\]?[ _][a-z]{2}")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -34,7 +35,7 @@ def spellings(name: str) -> list[Hashable]:
     elif number := genome_bin(name):
         keys.append(number)
     elif not is_lineage(name):
-        return keys if name.isalnum() else [*keys, ("species", plain(name))]
+        return keys if _SERIAL.fullmatch(name) else [*keys, ("species", plain(name))]
     if is_lineage(text := _ASSEMBLY_STEP.sub("", name)):
         keys.append(path := _path(text))
         lineage = read_lineage(text)
@@ -55,6 +56,11 @@ def coarser(name: str) -> list[str]:
 def genome_bin(name: str) -> str:
     """The number of a MetaPhlAn 4 species-level genome bin, as its tree spells it; empty for any other id."""
     return (found[1] or found[2]) if (found := _SGB.search(name)) else ""
+
+
+def is_strain(name: str) -> bool:
+    """Whether a lineage ends in a strain, as some of MetaPhlAn 2's do, rather than in a species or a genome bin."""
+    return is_lineage(name) and last_rank(name) == "strain" and not genome_bin(name) and bool(coarser(name))
 
 
 def implied_lineage(name: str) -> Lineage:
@@ -106,6 +112,8 @@ def _model_positions(feature_ids: tuple[str, ...], model_ids: tuple[str, ...]) -
         return positions
     index = index_spellings(model_ids)
     paths = [_path(name) if is_lineage(name) else () for name in model_ids]
+    species = [coarser(name)[0] if is_strain(name) else "" for name in model_ids]
+    index = index_spellings(species) | index  # A stacked table gives the species where the model has its one strain.
     divided = {path[:level] for path in paths for level in range(1, len(path))}
     for feature in np.flatnonzero(positions < 0):
         found = look_up(name := feature_ids[feature], index)
