@@ -11,9 +11,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from ..notes import Note
+from ..wording import number
 from .downloads import write_tsv
 from .drawing import Drawn
-from .wording import number
 
 __all__ = ["Page", "Unfolding", "number"]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..wording import counted, listed, number
 from .drawing import BLUE, FULL_WIDTH, ORANGE, Drawn, dots, panels, plain_style, short
 from .origin import Origin
 from .page import Page
-from .wording import counted, listed, number
 
 _SURE = 0.8
 _SOURCES = {
