@@ -81,6 +81,10 @@ class Familiarity:
         """Which samples of a table, in any features, the model was trained on."""
         return self._trained_on(Reading.of(counts, self.feature_ids))
 
+    def trained_on_ids(self, sample_ids: pd.Index) -> np.ndarray:
+        """Which ids a training sample had. Ids such as S1 can be equal by chance: with a table, use ``trained_on``."""
+        return self.fingerprint.has_names(sample_ids)
+
     def checks(self, counts: Counts) -> pd.DataFrame:
         """A row for each sample, whose ``flag`` is ``ok`` or the reason for doubt."""
         return check_reading(Reading.of(counts, self.feature_ids), self)

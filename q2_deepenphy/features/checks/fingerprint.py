@@ -65,10 +65,13 @@ class Fingerprint:
         found = (seen & sure).any(axis=0)
         # A very simple profile counts only under its own id, or beside samples that are surely trained on.
         found |= seen[0] & (found.any() | np.isin(names ^ keys[0], self.names))
-        named = np.isin(names, self.names) & ~found
+        named = self.has_names(counts.sample_ids) & ~found
         if named.any() and self._echoes(names[named], levels[named]):
             found |= named
         return found & (counts.sample_totals > 0)
+
+    def has_names(self, sample_ids: pd.Index) -> np.ndarray:
+        return np.isin(_name_keys(sample_ids), self.names)
 
     def knows_features_of(self, known: Counts) -> bool:
         """Whether some sample is surely a training sample under the same feature ids, which so mean the same."""

@@ -1,39 +1,60 @@
 """Give each feature to its nearest trained relative in a tree that holds both."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from ...phylogeny.matching import locate_features
 from ...phylogeny.tree import Tree
 
 MAX_DISTANCE = 0.3
 """In substitutions for each site of the 16S gene, about the width of a family."""
 
 
-def nearest_in_tree(
-    tree: Tree, source_ids: Sequence[str], trained_ids: Sequence[str], *, max_distance: float = MAX_DISTANCE
-) -> tuple[np.ndarray, np.ndarray]:
+def nearest_in_tree(tree: Tree, source_ids: Sequence[str], trained_ids: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Where each of ``source_ids`` goes, as a position in ``trained_ids``, and how far along the branches.
 
-    A feature that the tree lacks, or with no trained feature within ``max_distance``, gets -1 and
-    NaN. One that is itself trained stays itself. Of features equally near, the first in
-    ``trained_ids`` wins, so list the commonest first.
+    A feature that the tree lacks, or with no trained feature near, gets -1 and NaN. One that is
+    itself trained stays itself. Of features equally near, the first in ``trained_ids`` wins, so
+    list the commonest first.
+
+    Examples
+    --------
+    >>> from q2_deepenphy.phylogeny.newick import parse_newick
+    >>> tree = parse_newick("(((new:0.01,a:0.02):0.1,b:0.1):0.1,far:0.9);")
+    >>> nearest_in_tree(tree, ["new", "b", "far"], ["a", "b"])
+    (array([ 0,  1, -1]), array([0.03, 0.  ,  nan]))
     """
-    node = dict(zip(tree.tip_ids, tree.tips.tolist(), strict=True))
-    sources, trained = (np.array([node.get(name, -1) for name in ids], int) for ids in (source_ids, trained_ids))
+    sources, trained = locate_features(tree, source_ids), locate_features(tree, trained_ids)
+    if (trained < 0).all():
+        return np.full(len(sources), -1), np.full(len(sources), np.nan)
+    tree = replace(tree, length=_usable_lengths(tree))
     nearest, distance = _nearest_to_each_node(tree, trained)
-    found = (sources >= 0) & (distance[sources] <= max_distance)
+    found = (sources >= 0) & (distance[sources] <= _reach(tree, trained[trained >= 0]))
     return np.where(found, nearest[sources], -1), np.where(found, distance[sources], np.nan)
+
+
+def _usable_lengths(tree: Tree) -> np.ndarray:
+    """Absent and negative lengths are 0, as in training. A tree with none counts each branch as 1."""
+    length = np.nan_to_num(tree.length, posinf=0, neginf=0).clip(min=0)
+    return length if length.any() else np.ones(len(tree))
+
+
+def _reach(tree: Tree, trained: np.ndarray) -> float:
+    """How far reads are moved: further in a tree of longer branches, such as one of genomes or of lineages."""
+    ancestor = np.flatnonzero(tree.stop[: trained.min() + 1] > trained.max())[-1]
+    return max(MAX_DISTANCE, float(np.median(tree.depth[trained]) - tree.depth[ancestor]) / 2)
 
 
 def _nearest_to_each_node(tree: Tree, trained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One pass towards the root finds the nearest below each node, and one pass back the nearest anywhere."""
     # Whole numbers keep equal paths exactly equal, and their remainder names the trained feature.
-    n, unit = len(trained) + 1, 1e-9
-    steps = [int(step) * n for step in np.rint(np.nan_to_num(tree.length, posinf=0).clip(0) / unit).tolist()]
-    far, parents = sum(steps) + n, tree.parent.tolist()
+    n, scale = len(trained) + 1, 1e9
+    steps = [int(step) * n for step in np.rint(tree.length * scale).tolist()]
+    parents = tree.parent.tolist()
     placed = np.flatnonzero(trained >= 0)[::-1]
-    best = [far] * len(tree)
+    best = [sum(steps) + n] * len(tree)
     for position, node in zip(placed.tolist(), trained[placed].tolist(), strict=True):
         best[node] = position
     for node in range(len(tree) - 1, 0, -1):
@@ -42,4 +63,4 @@ def _nearest_to_each_node(tree: Tree, trained: np.ndarray) -> tuple[np.ndarray, 
         best[node] = min(best[node], best[parents[node]] + steps[node])
     nearest = np.array([value % n for value in best])
     nearest[trained[placed]] = placed
-    return nearest, np.array([value // n * unit if value < far else np.inf for value in best])
+    return nearest, np.array([value // n / scale for value in best])
