@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from numbers import Real
 
 import numpy as np
@@ -38,9 +39,9 @@ def label(value: object) -> str:
 
 
 def matches(column: pd.Series, pattern: str, *, any_case: bool = True) -> pd.Series:
-    """Which values, as text without its outer spaces, are wholly ``pattern``."""
+    """Which values, as they are seen, are wholly ``pattern``."""
     whole = re.compile(pattern, re.IGNORECASE if any_case else 0).fullmatch
-    return pd.Series([whole(str(value).strip()) is not None for value in column], column.index, bool)
+    return pd.Series([whole(as_seen(value)) is not None for value in column], column.index, bool)
 
 
 def is_missing(column: pd.Series) -> pd.Series:
@@ -56,8 +57,11 @@ def _are_numbers(column: pd.Series) -> bool:
     return column.nunique() > 1 and matches(column, r"-?(0|[1-9]\d*)(\.\d+)?").all()
 
 
-def without_gaps(column: pd.Series) -> pd.Series:
-    """A column of labels with every kind of gap as NaN. Warns of ``NA`` among words, which can be North America."""
+def clean_labels(column: pd.Series) -> pd.Series:
+    """A column of labels with every kind of gap as NaN, and one spelling for those that look the same.
+
+    Warns of ``NA`` among words, which can be North America.
+    """
     missing = is_missing(column)
     written = column[column.notna() & matches(column, _WRITTEN_GAPS, any_case=False)]
     if len(written) and not _are_numbers(column[~missing]):
@@ -65,12 +69,16 @@ def without_gaps(column: pd.Series) -> pd.Series:
             f"{title(column, 'column')} has {some(written)} in {len(written):,} samples ({some(written.index, 2)}). "
             "R and spreadsheets write gaps so, and these were taken as gaps. If it is a label, spell it out."
         )
-    return column.astype(object).mask(missing) if missing.any() else column
+    values = column.astype(object).mask(missing)
+    spellings = sorted(Counter(value for value in values if isinstance(value, str)).items(), key=lambda x: x[::-1])
+    commonest = {as_seen(text): text for text, _ in spellings}
+    unified = [commonest[as_seen(value)] if isinstance(value, str) else value for value in values]
+    return pd.Series(unified, column.index, object, column.name)
 
 
 def as_labels(column: pd.Series) -> pd.Series:
     """Text labels, with None where missing."""
-    labels = [None if pd.isna(value) else label(value) for value in without_gaps(column)]
+    labels = [None if pd.isna(value) else label(value) for value in clean_labels(column)]
     return pd.Series(labels, index=column.index, name=column.name, dtype=object)
 
 
@@ -79,9 +87,13 @@ def parse_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
 
     A unit is dropped if every value has the same one, as in ``45%`` or ``20 y``.
     """
+    if is_numeric(column):
+        numbers = column.astype(float)
+        return numbers, column[np.isinf(numbers)]
     gaps = is_missing(column) | matches(column, _MISSING_NUMBERS)
-    values = column.astype(object).mask(gaps)
-    parts = [_WITH_UNIT.fullmatch(str(value).strip()) for value in values[~gaps]]
+    values = column.astype(object).map(lambda value: as_seen(value) if isinstance(value, str) else value)
+    values = values.astype(object).mask(gaps)
+    parts = [_WITH_UNIT.fullmatch(str(value)) for value in values[~gaps]]
     if len({part and part["unit"] for part in parts} - {None}) == 1 and all(parts):
         values[~gaps] = [part["number"] for part in parts if part]
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
@@ -93,14 +105,19 @@ def as_numbers(column: pd.Series, role: str) -> pd.Series:
     if len(stray):
         raise ValueError(
             f"{title(column, role)} should hold numbers, but has {some(stray)} (samples {some(stray.index)}). "
-            "Write finite numbers with a decimal point, all in one unit, and leave unknown values blank."
+            "Write finite numbers, all in one unit, with a decimal point and no commas. Leave unknown values blank."
         )
     return numbers
 
 
+def as_seen(value: object) -> str:
+    """A value's text without what nobody can see: extra spaces, control characters and the encoding of accents."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).replace("\N{MINUS SIGN}", "-").split())
+    return text if text.isprintable() else "".join(filter(str.isprintable, text)).strip()
+
+
 def folded(text: str) -> str:
-    """A label without what people vary as they type it: case, spacing and the encoding of accents."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return as_seen(text).casefold()
 
 
 def refuse_case_variants(labels: pd.Series, role: str) -> None:
@@ -108,6 +125,6 @@ def refuse_case_variants(labels: pd.Series, role: str) -> None:
     distinct = pd.Series(labels.dropna().unique(), dtype=object)
     if len(clashes := distinct[distinct.map(folded).duplicated(keep=False)]):
         raise ValueError(
-            f"{title(labels, role)} has labels that differ only in case, spacing or encoding: "
+            f"{title(labels, role)} has labels that differ only in case: "
             f"{some(sorted(clashes, key=str.casefold))}. Spell each one way."
         )

@@ -111,7 +111,7 @@ class ClassOutcome(Outcome):
 
     @staticmethod
     def read(column: pd.Series) -> pd.Series:
-        return columns.without_gaps(column)
+        return columns.clean_labels(column)
 
     @classmethod
     def checked(cls, column: pd.Series, groups: np.ndarray, *, keep_outliers: bool = False) -> "ClassOutcome":

@@ -54,6 +54,8 @@ def test_unusable_samples_are_left_out_and_noted(cohort):
     ("values", "classes"),
     [
         (["01", "Na", "None", "unknown"], ["01", "Na", "None", "unknown"]),
+        (["caf\u00e9", "caf\u00e9", "cafe\u0301", "tea"], ["caf\u00e9", "tea"]),
+        (["a b", "a b", "a\u00a0b", " a  b", "a b\u200b", "a b\x00", "c"], ["a b", "c"]),
         ([0, 1], [0, 1]),
         (["0", "1", "NA"], ["0", "1"]),
         ([True, False], [False, True]),
@@ -78,7 +80,7 @@ def test_one_unit_on_every_number_is_dropped(cohort):
 
 
 def test_numbers_among_missing_terms(cohort):
-    built = build(cohort, ["1.5", " 2", "NA", "not collected", "3e1", "n/a"], classify=False)
+    built = build(cohort, ["1.5", " 2", "NA", "not collected", "\uff13e1", "n/a"], classify=False)
     assert sorted(set(built.outcome.values)) == [1.5, 2, 30] and len(built) == 60
 
 
@@ -90,7 +92,6 @@ def test_numbers_among_missing_terms(cohort):
         ([1.0, np.inf], False, "'inf'"),
         ([3.0], False, "'3' in every sample"),
         (["Healthy", "healthy", "ill"], True, "differ only in case.*'Healthy', 'healthy'"),
-        (["caf\u00e9", "cafe\u0301", "tea"], True, "differ only in"),
         (["a"], True, "'a' in every sample"),
         (["rare", *["a", "b"] * 60], True, "only one sample of class 'rare'"),
         ([4.0, 4.5, 5.0], True, "looks continuous"),
