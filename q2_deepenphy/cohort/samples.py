@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..notes import some, warn
-from . import columns
 from .counts import Counts
 from .covariates import select_columns
 from .matching import align_features, clean_profile
+from .pairing import pair
 
 UNMAPPED = "not-in-model"
 """The feature in which a mapped table keeps the reads that have no place in the model."""
@@ -107,7 +107,9 @@ def align_samples(
 
     frame = pd.DataFrame(index=counts.sample_ids)
     if covariate_names:
-        frame, found, _ = columns.align(select_columns(covariates, covariate_names), counts.sample_ids, "covariates")
+        frame, found, _ = pair(
+            select_columns(covariates, covariate_names), counts.sample_ids, "covariates", among=False
+        )
         if (absent := ~found & ~empty).any():
             raise ValueError(
                 f"Samples {some(counts.sample_ids[absent])} are not in the covariates. "
