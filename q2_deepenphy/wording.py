@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from numbers import Integral, Real
 
+import numpy as np
+
 
 def number(value: object) -> str:
     """Three significant digits at least, without an exponent at everyday sizes. Text stays as it is."""
@@ -27,8 +29,7 @@ def percent(share: float) -> str:
     """
     if math.isnan(share):
         return "–"
-    decimals = max(0, 1 - math.floor(math.log10(100 * share))) if share > 0 else 0
-    return f"{100 * share:.{decimals}f}%"
+    return np.format_float_positional(100 * float(share), precision=2, fractional=False, trim="-") + "%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,14 +9,13 @@ from q2_types.metadata import ImmutableMetadata
 
 from ..notes import some
 from .artifacts import frame, read_model, read_predictions, read_probabilities
-from .outputs import read_origin
+from .provenance import are_classes, read_origin
 from .registration import action
 
 
 @action(
     "Browse predictions and their uncertainty.",
-    "A sortable, searchable table of samples. Give a classifier's probabilities or a regressor's intervals, which "
-    "also tell the page what was predicted, and whether by held-out models or the final one.",
+    "A sortable, searchable table of samples. Give a classifier's probabilities or a regressor's intervals.",
     checks=(ImmutableMetadata, "The output of check-samples, to mark the samples whose predictions are in doubt."),
 )
 def plot_predictions(
@@ -29,22 +28,18 @@ def plot_predictions(
     from ..reports.predictions import write_class_predictions, write_value_predictions
 
     labels, chances, bounds = read_predictions(predictions), read_probabilities(probabilities), frame(intervals)
-    numbers, origin = pd.to_numeric(labels, errors="coerce"), read_origin(chances, bounds)
-    # The file does not say which kind of model wrote it. A regressor's values are not all whole.
-    are_values = numbers.notna().all() and (bounds is not None or (numbers % 1 != 0).any())
-    if bounds is not None and (chances is not None or not are_values):
-        raise ValueError(
-            "Intervals go with a regressor's predictions, and probabilities with a classifier's. Give one."
-        )
+    is_classifier, origin = are_classes(predictions), read_origin(predictions)
+    if (bounds if is_classifier else chances) is not None:
+        raise ValueError("Intervals go with a regressor's predictions, and probabilities with a classifier's.")
     flags = None if checks is None else _rows(checks.to_dataframe(), labels.index, ["flag"], "checks")["flag"]
     if chances is not None:
         chances = _rows(chances, labels.index, labels.unique(), "probabilities")
     if bounds is not None:
         bounds = _rows(bounds, labels.index, ["lower", "upper"], "intervals")
-    if are_values and chances is None:
-        write_value_predictions(output_dir, numbers, bounds, origin, flags)
-    else:
+    if is_classifier:
         write_class_predictions(output_dir, labels, chances, origin, flags)
+    else:
+        write_value_predictions(output_dir, pd.to_numeric(labels).astype(float), bounds, origin, flags)
 
 
 @action(

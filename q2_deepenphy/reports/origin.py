@@ -1,15 +1,15 @@
 """Where predictions came from."""
 
 from dataclasses import dataclass
-from typing import Literal
-
-Predictor = Literal["held-out", "final"]
-"""Cross-validation's models, each of which never saw the samples that it predicts; or the model that is kept."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Each fact is None where the predictions do not record it. ``confidence`` is the intervals' level."""
+    """Each fact is None where the predictions do not record it.
+
+    ``held_out`` predictions come from cross-validation, and others from the final model. ``confidence`` is the
+    intervals' level.
+    """
 
     outcome: str | None = None
     held_out: bool | None = None

@@ -16,8 +16,7 @@ _SOURCES = {
     "its group. The final model trained on all samples, so it predicts the same samples differently.",
     False: "These are predictions of the final model. They are fair for new samples, and too good for any sample "
     "that it trained on.",
-    None: "These files do not record whether the predictions are held-out or those of a final model. The "
-    "probabilities and intervals that this plugin writes do, and they also name the outcome.",
+    None: "These predictions were imported, so they do not record whether they are held-out or a final model's.",
 }
 
 
@@ -78,7 +77,7 @@ def write_value_predictions(
         terms["Lower, upper"] = f"the ends of the {level}prediction interval. " + (
             f"It should hold the true {outcome} of {level}of samples that are like the training samples."
             if level
-            else "These intervals do not record their level, which is 90% unless another confidence was asked for."
+            else "Its level is not recorded."
         )
 
     page = _start(folder, outcome, answer, origin, flags)
