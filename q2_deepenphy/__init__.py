@@ -6,12 +6,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .estimators import DeepEnPhyClassifier, DeepEnPhyRegressor, load
     from .explanation.api import encode, explain
+    from .phylogeny.lineage_tree import tree_from_taxonomy
     from .simulation import simulate_cohort
 
 __version__ = "0.1.0"
-__all__ = ["DeepEnPhyClassifier", "DeepEnPhyRegressor", "encode", "explain", "load", "simulate_cohort"]
+__all__ = [
+    "DeepEnPhyClassifier",
+    "DeepEnPhyRegressor",
+    "encode",
+    "explain",
+    "load",
+    "simulate_cohort",
+    "tree_from_taxonomy",
+]
 
-_HOMES = {"encode": ".explanation.api", "explain": ".explanation.api", "simulate_cohort": ".simulation"}
+_HOMES = {
+    "encode": ".explanation.api",
+    "explain": ".explanation.api",
+    "simulate_cohort": ".simulation",
+    "tree_from_taxonomy": ".phylogeny.lineage_tree",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,13 @@ from .cohort.counts import Counts, as_counts
 from .cohort.outcome import ClassOutcome, NumberOutcome
 from .cohort.samples import Samples
 from .cohort.training import build_cohort
+from .compute.devices import Machine
+from .compute.progress import Progress
 from .model.ensemble import Model
-from .model.fitting import choose_seed, fit_model
-from .model.settings import Options
-from .model.storage import read_model_file, write_model
+from .model.fitting import choose_seed, described, fit_model
+from .model.objectives import Classes, Numbers
+from .model.options import Options
+from .model.storage.file import read_model_file, write_model_file
 
 Self = TypeVar("Self", bound="_DeepEnPhy")
 
@@ -50,6 +53,14 @@ class _DeepEnPhy(BaseEstimator):
     device : {"auto", "cpu", "cuda"}
     verbose : bool
         Print progress once a fit has run for two seconds.
+    positive_class : optional
+        For a classifier, the class to detect. By default the rarest that is not named like a control.
+    specificity : float, optional
+        For two classes, ``predict`` calls a sample positive at the threshold that keeps this specificity.
+    panel_size : int, optional
+        Use only this many taxa or clades, chosen on the training samples.
+    prior : fitted estimator or path, optional
+        An earlier model of the same outcome, trained on other samples, to build on.
 
     Attributes
     ----------
@@ -57,6 +68,8 @@ class _DeepEnPhy(BaseEstimator):
         One value for each member.
     notes_ : list of Note
         Everything that was left out or repaired.
+    positive_class_, threshold_
+        A classifier's class to detect, and the probability above which it is called if ``specificity`` is set.
     """
 
     def __init__(
@@ -82,6 +95,10 @@ class _DeepEnPhy(BaseEstimator):
         n_jobs: int | None = None,
         device: str = "auto",
         verbose: bool = True,
+        positive_class: object = None,
+        specificity: float | None = None,
+        panel_size: int | None = None,
+        prior: "_DeepEnPhy | str | PathLike[str] | None" = None,
     ) -> None:
         self.tree = tree
         self.preset = preset
@@ -103,11 +120,15 @@ class _DeepEnPhy(BaseEstimator):
         self.n_jobs = n_jobs
         self.device = device
         self.verbose = verbose
+        self.positive_class = positive_class
+        self.specificity = specificity
+        self.panel_size = panel_size
+        self.prior = prior
 
     def __sklearn_clone__(self: Self) -> Self:
-        """Clones share the tree, which is never changed. Copying one is slow, and fails in scikit-bio 0.6."""
+        """Clones share the tree and the fitted prior, which never change. Copying a tree fails in scikit-bio 0.6."""
         parameters = self.get_params(deep=False)
-        return type(self)(parameters.pop("tree"), **copy.deepcopy(parameters))
+        return type(self)(parameters.pop("tree"), prior=parameters.pop("prior"), **copy.deepcopy(parameters))
 
     def fit(self: Self, X: Any, y: Any, groups: Any = None, covariates: pd.DataFrame | None = None) -> Self:
         """Train on samples by features. pandas objects are aligned by sample id, and arrays by position.
@@ -126,14 +147,20 @@ class _DeepEnPhy(BaseEstimator):
             covariate_columns=self.covariate_columns,
             unit_lengths=self.unit_lengths,
         )
-        model = fit_model(cohort, options, seed=seed, n_jobs=self.n_jobs, device=self.device, verbose=self.verbose)
-        return self._hold(model)
+        prior = _prior_model(self.prior)
+        model = fit_model(
+            cohort, options, seed=seed, machine=self.machine, progress=Progress(self.verbose), prior=prior
+        )
+        return self._hold(described(model, cohort))
+
+    @property
+    def machine(self) -> Machine:
+        return Machine(self.n_jobs, self.device)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model in the format that ``load`` opens in every later release."""
         check_is_fitted(self)
-        with open(path, "wb") as file:
-            write_model(self.model_, file)
+        write_model_file(self.model_, path)
 
     def align(self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> Samples:
         """New samples as the model reads them. ``ids`` tells which were kept."""
@@ -144,7 +171,7 @@ class _DeepEnPhy(BaseEstimator):
 
     def _predict(self, X: Any, covariates: pd.DataFrame | None, skip: bool) -> np.ndarray:
         samples = self.align(X, covariates, skip_empty_samples=skip)
-        return self.model_.predict(samples, n_jobs=self.n_jobs, device=self.device)
+        return self.model_.predict(samples, self.machine)
 
     def _split(self, X: Any, covariates: Any, names: Sequence[str] | None) -> tuple[Counts, Any]:
         if covariates is None and names and isinstance(X, pd.DataFrame) and set(names) <= set(X.columns):
@@ -153,14 +180,17 @@ class _DeepEnPhy(BaseEstimator):
 
     def _hold(self: Self, model: Model) -> Self:
         self.model_ = model
-        self.bandwidths_ = list(model.bandwidths)
-        self.n_mlps_ = [len(member.reader) for member in model.members]
-        self.n_parameters_ = model.layout.count_parameters()
+        self.bandwidths_ = list(model.networks.bandwidths)
+        self.n_mlps_ = [len(member.reader) for member in model.networks.layout.members]
+        self.n_parameters_ = model.networks.layout.count_parameters()
         self.n_features_in_ = len(model.tree.tip_ids)
         self.random_state_ = model.record.seed
         self.notes_ = model.record.notes
-        if model.classes is not None:
-            self.classes_ = np.array(model.classes, dtype=object if isinstance(model.classes[0], str) else None)
+        if isinstance(model.objective, Classes):
+            classes, positive = model.objective.classes, model.objective.positive
+            self.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
+            self.positive_class_ = None if positive is None else classes[positive]
+            self.threshold_ = model.objective.threshold
         return self
 
 
@@ -185,8 +215,8 @@ class DeepEnPhyClassifier(ClassifierMixin, _DeepEnPhy):
     def predict(
         self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
     ) -> np.ndarray:
-        best = self._predict(X, covariates, skip_empty_samples).argmax(1)
-        return self.classes_[best]
+        probabilities = self._predict(X, covariates, skip_empty_samples)
+        return self.classes_[cast(Classes, self.model_.objective).decide(probabilities)]
 
 
 class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
@@ -216,11 +246,18 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
     ) -> np.ndarray:
         """``[samples, 2]``: lower and upper bounds that hold the outcome for a share ``confidence`` of samples."""
         predictions = self._predict(X, covariates, skip_empty_samples)
-        return self.model_.intervals(predictions, confidence)
+        return cast(Numbers, self.model_.objective).intervals(predictions, confidence)
+
+
+def _prior_model(prior: _DeepEnPhy | str | PathLike[str] | None) -> Model | None:
+    if isinstance(prior, _DeepEnPhy):
+        check_is_fitted(prior, msg="The prior is not fitted. Give a fitted estimator, or the path of a saved one.")
+        return prior.model_
+    return None if prior is None else read_model_file(prior)
 
 
 def as_estimator(model: Model) -> DeepEnPhyClassifier | DeepEnPhyRegressor:
-    kind = DeepEnPhyRegressor if model.classes is None else DeepEnPhyClassifier
+    kind = DeepEnPhyClassifier if isinstance(model.objective, Classes) else DeepEnPhyRegressor
     names, seed = model.covariate_names or None, model.record.seed
     return kind(model.tree, covariate_columns=names, random_state=seed, **asdict(model.record.options))._hold(model)
 

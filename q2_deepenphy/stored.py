@@ -6,7 +6,7 @@ are one step.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -85,6 +85,10 @@ class Fields:
 
     def section(self, name: str) -> "Fields":
         return Fields(self._get(name, dict), f"{self._path}.{name}")
+
+    def optional(self, name: str, load: Callable[["Fields"], T]) -> T | None:
+        """What ``load`` makes of a section, if there is one."""
+        return load(self.section(name)) if self.has(name) else None
 
     def sections(self, name: str) -> list["Fields"]:
         return [Fields(item, f"{self._path}.{name}.{k}") for k, item in enumerate(self.items(name, dict))]

@@ -35,9 +35,11 @@ def test_it_learns_each_kind_of_outcome(large_cohort, preset):
 
 
 def test_the_paper_preset_on_the_papers_cohort_size():
-    from q2_deepenphy.model.settings import Options, Settings
+    from q2_deepenphy.model.objectives import Classes
+    from q2_deepenphy.model.options import Options
+    from q2_deepenphy.model.settings import Settings
 
-    settings = Settings.resolve(Options(preset="paper"), n_training=6000, n_classes=2)
+    settings = Settings.resolve(Options(preset="paper"), Classes("y", [0, 1]), n_training=6000)
     schedule = settings.schedule
     assert (settings.width, settings.transform, schedule.l1, schedule.l2) == (5, "clr", 0.001, 0)
     assert (schedule.steps, schedule.batch_size, schedule.check_every) == (600, 512, 10)
@@ -46,7 +48,7 @@ def test_the_paper_preset_on_the_papers_cohort_size():
 
 def test_clr_has_a_pseudocount_of_one_read(cohort):
     model = DeepEnPhyRegressor(cohort.tree, preset="paper", epochs=1).fit(cohort.table, cohort.metadata["bmi"])
-    x = model.model_.view.inputs(model.model_.tree, model.align(cohort.table)).batch(np.arange(5))
+    x = model.model_.views["clr"].inputs(model.align(cohort.table)).batch(np.arange(5))
     logs = np.log(cohort.table[model.model_.tree.tip_ids][:5].to_numpy() + 1)
     np.testing.assert_allclose(x.T, logs - logs.mean(1, keepdims=True), atol=1e-5)
 

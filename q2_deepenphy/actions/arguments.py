@@ -32,7 +32,8 @@ from qiime2.plugin import (
 
 from ..compute.devices import DEVICES
 from ..evaluation.baseline_names import CHOICES
-from ..model import settings
+from ..model.options import CHOICES as OPTION_CHOICES
+from ..model.options import WHOLE_RANGES
 from .types import Attribution, Importance
 
 Argument = tuple[Any, str]
@@ -43,7 +44,7 @@ _PRESET = " Follows the preset unless set."
 
 
 def _whole(name: str) -> Any:
-    return Int % Range(*settings.RANGES[name][1:], inclusive_end=True)
+    return Int % Range(*WHOLE_RANGES[name], inclusive_end=True)
 
 
 ARTIFACTS: dict[str, Argument] = {
@@ -88,11 +89,11 @@ PARAMETERS: dict[str, Argument] = {
     "covariates": (Metadata, "Host variables, such as age, sex or site, that the model reads beside the microbiome."),
     "covariate_columns": (List[Str], "The columns of the covariates file to use. All of them by default."),
     "preset": (
-        Str % Choices(settings.PRESETS),
+        Str % Choices(OPTION_CHOICES["preset"]),
         "'auto' adapts to the cohort's size and calibrates its predictions. 'paper' is the published method.",
     ),
     "class_weight": (
-        Str % Choices(settings.CLASS_WEIGHTS),
+        Str % Choices(OPTION_CHOICES["class_weight"]),
         "'balanced' treats all classes as equally common, so that a rare one is predicted more often.",
     ),
     "positive_class": (
@@ -106,6 +107,11 @@ PARAMETERS: dict[str, Argument] = {
         "samples, such as 0.95. It is chosen on training samples and stored in the model.",
     ),
     "panel_size": (_whole("panel_size"), "Use only this many taxa or clades, chosen on training samples."),
+    "keep_outliers": (
+        Bool,
+        "Train on an outcome value that dwarfs all the others. By default it is refused, as a likely typing slip "
+        "or a code for missing.",
+    ),
     "random_state": (Int % Range(0, None), "The same seed gives the same result. A seed that is drawn is recorded."),
     "n_jobs": (Threads, "Threads to use; 0 or 'auto' for all cores. Results do not depend on it."),
     "device": (Str % Choices(DEVICES), "Where to compute. 'auto' is the CPU; 'cuda' is a GPU."),
@@ -122,7 +128,7 @@ PARAMETERS: dict[str, Argument] = {
     "l1": (Float % Range(0, None), "The L1 penalty on weights." + _PRESET),
     "l2": (Float % Range(0, None), "The L2 penalty on weights." + _PRESET),
     "transform": (
-        Str % Choices(settings.TRANSFORMS),
+        Str % Choices(OPTION_CHOICES["transform"]),
         "What the networks read: the abundance of each feature and clade, or centred log ratios." + _PRESET,
     ),
     "n_trees": (_whole("n_trees"), "Boosted trees that 'auto' adds to the networks; 0 for none." + _PRESET),
@@ -139,7 +145,7 @@ PARAMETERS: dict[str, Argument] = {
     ),
     "confidence": (_SHARE, "The share of samples whose true value should lie inside their interval."),
     "skip_empty_samples": (Bool, "Leave out samples with no reads on the model's features, instead of stopping."),
-    "target_class": (Str, "The class whose probability is explained. By default the last in sorted order."),
+    "target_class": (Str, "The class whose probability is explained. By default the model's positive class."),
     "level": (Int % Range(1, None), "The taxonomic level to sum at: usually 6 for genus and 7 for species."),
     "top": (Int % Range(1, 50, inclusive_end=True), "How many clades to name."),
     "sample": (Str, "The sample to draw on its own. By default the one furthest from average."),

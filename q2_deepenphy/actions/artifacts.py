@@ -100,7 +100,7 @@ def read_cohort(arguments: dict[str, Any], *, classify: bool) -> Cohort:
 
 def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
     _load_torch()
-    from ..model.storage import read_model_file
+    from ..model.storage.file import read_model_file
 
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")
 

@@ -6,7 +6,13 @@ import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 from q2_types.feature_table import BIOMV210Format
 
-from .artifacts import as_metadata, machine, read_model, read_model_and_samples, write_dense_table
+from .artifacts import (
+    as_machine,
+    as_metadata,
+    as_samples,
+    read_model,
+    write_dense_table,
+)
 from .registration import action
 
 
@@ -27,12 +33,12 @@ def explain(
     n_jobs: int | str = 0,
     device: str = "auto",
 ) -> tuple[BIOMV210Format, qiime2.Metadata]:
-    arguments = dict(locals())
-    model, samples = read_model_and_samples(arguments)
+    model = read_model(sample_estimator)
+    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
     from ..explanation.attribution import attribute
     from ..explanation.clades import rank_clades
 
-    result = attribute(model, samples, target_class, **machine(arguments))
+    result = attribute(model, samples, target_class, as_machine(n_jobs, device))
     return write_dense_table(result.values), as_metadata(rank_clades(model, samples, result, taxonomy))
 
 
@@ -50,11 +56,11 @@ def encode(
     n_jobs: int | str = 0,
     device: str = "auto",
 ) -> qiime2.Metadata:
-    arguments = dict(locals())
-    model, samples = read_model_and_samples(arguments)
+    model = read_model(sample_estimator)
+    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
     from ..explanation.encodings import encode_samples
 
-    return as_metadata(encode_samples(model, samples, **machine(arguments)).astype(float))
+    return as_metadata(encode_samples(model, samples, as_machine(n_jobs, device)).astype(float))
 
 
 @action(

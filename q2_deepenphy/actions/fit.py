@@ -1,15 +1,18 @@
 """Train an ensemble."""
 
-from typing import Any
-
 import biom
 import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 from q2_types.tree import NewickFormat
 
+from ..cohort.outcome import ClassOutcome, NumberOutcome
+from ..cohort.training import Cohort
+from ..compute.devices import Machine
+from ..compute.progress import Progress
+from ..model.options import ClassWeight, Options, PresetName, Transform
 from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import machine, print_notes, read_cohort
+from .artifacts import as_cohort, as_machine, print_notes, read_model
 from .registration import action
 
 FIT = (
@@ -30,9 +33,9 @@ def fit_classifier(
     metadata: qiime2.MetadataColumn,
     groups: qiime2.MetadataColumn | None = None,
     covariates: qiime2.Metadata | None = None,
-    preset: str = "auto",
+    preset: PresetName = "auto",
     covariate_columns: list[str] | None = None,
-    class_weight: str = "none",
+    class_weight: ClassWeight = "none",
     random_state: int | None = None,
     n_jobs: int | str = 0,
     device: str = "auto",
@@ -45,10 +48,41 @@ def fit_classifier(
     learning_rate: float | None = None,
     l1: float | None = None,
     l2: float | None = None,
-    transform: str | None = None,
+    transform: Transform | None = None,
     n_trees: int | None = None,
+    positive_class: str | None = None,
+    specificity: float | None = None,
+    panel_size: int | None = None,
+    prior_estimator: SampleEstimatorDirFmt | None = None,
 ) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
-    return _fit(locals(), classify=True)
+    options = Options(
+        preset=preset,
+        bandwidths=bandwidths,
+        width=width,
+        n_layers=n_layers,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        l1=l1,
+        l2=l2,
+        transform=transform,
+        n_trees=n_trees,
+        panel_size=panel_size,
+        class_weight=class_weight,
+        positive_class=positive_class,
+        specificity=specificity,
+    )
+    cohort = as_cohort(
+        table,
+        phylogeny,
+        metadata,
+        kind=ClassOutcome,
+        groups=groups,
+        covariates=covariates,
+        covariate_columns=covariate_columns,
+        unit_lengths=unit_lengths,
+    )
+    return _fit(cohort, options, prior_estimator, random_state, as_machine(n_jobs, device))
 
 
 @action(
@@ -63,7 +97,7 @@ def fit_regressor(
     metadata: qiime2.MetadataColumn,
     groups: qiime2.MetadataColumn | None = None,
     covariates: qiime2.Metadata | None = None,
-    preset: str = "auto",
+    preset: PresetName = "auto",
     covariate_columns: list[str] | None = None,
     random_state: int | None = None,
     n_jobs: int | str = 0,
@@ -77,21 +111,55 @@ def fit_regressor(
     learning_rate: float | None = None,
     l1: float | None = None,
     l2: float | None = None,
-    transform: str | None = None,
+    transform: Transform | None = None,
     n_trees: int | None = None,
+    keep_outliers: bool = False,
+    panel_size: int | None = None,
+    prior_estimator: SampleEstimatorDirFmt | None = None,
 ) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
-    return _fit(locals(), classify=False)
+    options = Options(
+        preset=preset,
+        bandwidths=bandwidths,
+        width=width,
+        n_layers=n_layers,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        l1=l1,
+        l2=l2,
+        transform=transform,
+        n_trees=n_trees,
+        panel_size=panel_size,
+    )
+    cohort = as_cohort(
+        table,
+        phylogeny,
+        metadata,
+        kind=NumberOutcome,
+        groups=groups,
+        covariates=covariates,
+        covariate_columns=covariate_columns,
+        unit_lengths=unit_lengths,
+        keep_outliers=keep_outliers,
+    )
+    return _fit(cohort, options, prior_estimator, random_state, as_machine(n_jobs, device))
 
 
-def _fit(arguments: dict[str, Any], *, classify: bool) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
+def _fit(
+    cohort: Cohort,
+    options: Options,
+    prior_estimator: SampleEstimatorDirFmt | None,
+    random_state: int | None,
+    machine: Machine,
+) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
     from ..explanation.attribution import feature_importance
-    from ..model.fitting import choose_seed, fit_model
-    from ..model.settings import Options
+    from ..model.fitting import choose_seed, described, fit_model
     from .stock import write_estimator
 
-    options, seed, where = Options.checked(arguments), choose_seed(arguments["random_state"]), machine(arguments)
-    cohort = read_cohort(arguments, classify=classify)
+    seed, prior = choose_seed(random_state), None if prior_estimator is None else read_model(prior_estimator)
     print_notes(cohort.notes)
     print(f"Training on {len(cohort):,} samples and {len(cohort.tree.tip_ids):,} features, with seed {seed}")
-    model = fit_model(cohort, options, seed=seed, verbose=True, **where)
-    return write_estimator(model), feature_importance(model, cohort.samples, **where).to_frame()
+    model = described(
+        fit_model(cohort, options, seed=seed, machine=machine, progress=Progress(True), prior=prior), cohort
+    )
+    return write_estimator(model), feature_importance(model, cohort.samples, machine).to_frame()

@@ -9,7 +9,7 @@ import qiime2
 from q2_types.tree import NewickFormat
 
 from ..evaluation.baseline_names import choose_baselines
-from ..model.settings import Options
+from ..model.options import Options
 from ..notes import some
 from .artifacts import as_metadata, machine, read_cohort, series
 from .registration import action

@@ -10,7 +10,7 @@ from qiime2.plugin import Visualization
 
 from ..evaluation.baseline_names import OURS, choose_baselines
 from ..evaluation.fold_tables import read_fold_table
-from ..model.settings import Options
+from ..model.options import Options
 from .arguments import CLASSIFIER, REGRESSOR
 from .artifacts import class_outputs, value_outputs
 from .registration import action

@@ -1,14 +1,13 @@
 """Predict new samples."""
 
-from typing import Any
-
 import biom
 import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 
+from ..model.objectives import Classes, Numbers
 from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import class_outputs, machine, read_model_and_samples, value_outputs
+from .artifacts import as_machine, as_samples, class_outputs, read_model, value_outputs
 from .registration import action
 
 
@@ -26,8 +25,14 @@ def predict_classification(
     n_jobs: int | str = 0,
     device: str = "auto",
 ) -> tuple[pd.Series, pd.DataFrame]:
-    model, predicted = _predict(locals(), classify=True)
-    return class_outputs(predicted.set_axis(model.labels, axis=1))
+    model = read_model(sample_estimator)
+    if not isinstance(model.objective, Classes):
+        raise ValueError("This model is a regressor. Use `qiime deepenphy predict-regression`.")
+    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
+    predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids, model.objective.labels)
+    predictions, probabilities = class_outputs(predicted)
+    predictions[:] = predicted.columns[model.objective.decide(predicted.to_numpy())]
+    return predictions, probabilities
 
 
 @action(
@@ -45,14 +50,10 @@ def predict_regression(
     n_jobs: int | str = 0,
     device: str = "auto",
 ) -> tuple[pd.Series, qiime2.Metadata]:
-    model, predicted = _predict(locals(), classify=False)
-    intervals = model.intervals(predicted.to_numpy(), confidence)
+    model = read_model(sample_estimator)
+    if not isinstance(model.objective, Numbers):
+        raise ValueError("This model is a classifier. Use `qiime deepenphy predict-classification`.")
+    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
+    predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids)
+    intervals = model.objective.intervals(predicted.to_numpy(), confidence)
     return value_outputs(predicted[0], pd.DataFrame(intervals, predicted.index, ["lower", "upper"]))
-
-
-def _predict(arguments: dict[str, Any], *, classify: bool) -> tuple[Any, pd.DataFrame]:
-    model, samples = read_model_and_samples(arguments)
-    if classify != bool(model.classes):
-        kind, command = ("regressor", "predict-regression") if classify else ("classifier", "predict-classification")
-        raise ValueError(f"This model is a {kind}. Use `qiime deepenphy {command}`.")
-    return model, pd.DataFrame(model.predict(samples, **machine(arguments)), samples.ids)

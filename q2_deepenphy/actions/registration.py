@@ -88,4 +88,6 @@ def _view(hint: Any) -> Any:
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return _view(parts[0])
+    if origin is typing.Literal:
+        return type(parts[0])
     return parts if origin is tuple else origin or hint

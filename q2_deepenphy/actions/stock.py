@@ -18,8 +18,9 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 
 from ..cohort.counts import as_counts
+from ..compute.devices import Machine
 from ..model.ensemble import Model
-from ..model.storage import add_member, read_model, write_model
+from ..model.storage.file import add_member, read_model, write_model
 
 
 class StoredModel(TransformerMixin, BaseEstimator):
@@ -32,7 +33,7 @@ class StoredModel(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         model = read_model(io.BytesIO(self.file_))
-        return model.predict(model.align(as_counts(X)))
+        return model.predict(model.align(as_counts(X)), Machine())
 
 
 class GivenProbabilities(ClassifierMixin, BaseEstimator):
@@ -57,13 +58,15 @@ def write_estimator(model: Model) -> SampleEstimatorDirFmt:
     write_model(model, file := io.BytesIO())
     stored = StoredModel()
     stored.file_ = file.getvalue()
-    if model.classes is None:
+    if not model.objective.labels:
         last = GivenValues().fit(None, None)
     else:
         # The stock plugin gives probabilities only if the last step is one of a few scikit-learn
         # classes. This one learns nothing, and passes on those that it is given.
         last = GradientBoostingClassifier(init=GivenProbabilities(), n_estimators=1, learning_rate=0.0, random_state=0)
-        last.fit(np.tile(np.eye(len(model.labels)), (2, 1)), np.array(model.labels * 2, dtype=object))
+        last.fit(
+            np.tile(np.eye(len(model.objective.labels)), (2, 1)), np.array(model.objective.labels * 2, dtype=object)
+        )
 
     result = SampleEstimatorDirFmt()
     (result.path / "sklearn_version.json").write_text(json.dumps({"sklearn-version": sklearn.__version__}))

@@ -1,15 +1,22 @@
 """Where a model is computed."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .threads import Threads
 
 DEVICES = ("auto", "cpu", "cuda")
 
 
 @dataclass(frozen=True)
 class Machine:
-    """``n_jobs`` threads (``None`` or 0 for all cores) and a ``device``. No result depends on ``n_jobs``."""
+    """``n_jobs`` threads (``None`` or 0 for all cores) and a ``device``. No result depends on ``n_jobs``.
 
-    n_jobs: int | None = None
+    A step that runs beside others is given its part of their ``Threads`` in place of a number.
+    """
+
+    n_jobs: "int | Threads | None" = None
     device: str = "auto"
 
 

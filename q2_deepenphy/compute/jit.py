@@ -1,21 +1,35 @@
 """How the package compiles with numba."""
 
+import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+class _Cache(FunctionCache):
+    def load_overload(self, sig: object, target_context: object) -> object:
+        """A file that a killed job or a full disk cut short is compiled again."""
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
+def compiled(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache wherever numba can write."""
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     except RuntimeError:  # The installation and the home folder are both read-only.
         pass
-    return dispatcher
+    return cast(Function, dispatcher)
 
 
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+def inlined(function: Function) -> Function:
     """A part of a compiled function. It may not allocate: it keeps no reference counts."""
     return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)

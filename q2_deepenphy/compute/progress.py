@@ -1,23 +1,35 @@
-"""Progress lines for long fits."""
+"""Progress lines for long runs."""
 
-import itertools
 import sys
+import threading
 import time
+from dataclasses import dataclass, field, replace
 
 
+class _Clock:
+    def __init__(self) -> None:
+        self.lock, self.done, self.start = threading.Lock(), 0.0, time.monotonic()
+        self.due = self.start + 2
+
+
+@dataclass(frozen=True)
 class Progress:
-    """Counts steps from any thread. Short fits print nothing."""
+    """A ``share`` of one run, which any thread may advance. Short runs print nothing."""
 
-    def __init__(self, total: int, *, verbose: bool) -> None:
-        self._total, self._verbose, self._done = total, verbose, itertools.count(1)
-        self._start = time.monotonic()
-        self._due = self._start + 2
+    verbose: bool = False
+    share: float = 1.0
+    _clock: _Clock = field(default_factory=_Clock)
 
-    def step(self) -> None:
-        share, now = next(self._done) / self._total, time.monotonic()
-        if self._verbose and now > self._due:
-            self._due = now + 5
-            spent = now - self._start
-            print(
-                f"Training: {share:.0%} after {spent:.0f} s, about {spent / share - spent:.0f} s to go", file=sys.stderr
-            )
+    def part(self, share: float) -> "Progress":
+        """The progress of a step that is this ``share`` of the work."""
+        return replace(self, share=self.share * share)
+
+    def advance(self, share: float) -> None:
+        """Another ``share`` of this work is done."""
+        clock = self._clock
+        with clock.lock:
+            clock.done, now = min(1.0, clock.done + self.share * share), time.monotonic()
+            if self.verbose and now > clock.due and clock.done:
+                clock.due, spent = now + 5, now - clock.start
+                left = spent / clock.done - spent
+                print(f"Training: {clock.done:.0%} after {spent:.0f} s, about {left:.0f} s to go", file=sys.stderr)

@@ -10,10 +10,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 64 if "+avx512f" in codegen.get_host_cpu_features() else 16
+# These are the features that numba compiles for and keys its cache by, so a cached kernel has this width.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 64 if "+avx512f" in _FEATURES else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

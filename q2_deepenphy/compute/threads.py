@@ -1,5 +1,6 @@
 """The threads of one fit or prediction."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -12,6 +13,7 @@ from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 _lock = threading.Lock()
 _active: list["Threads"] = []
@@ -38,7 +40,7 @@ class Threads:
         if self._failed.is_set():
             raise CancelledError
 
-    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    def map(self, function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         """Apply ``function`` to each item. Threads take items in order, so put slow ones first."""
         results: list[Any] = [None] * len(items)
         pending = iter(list(enumerate(items)))
@@ -67,26 +69,35 @@ def _cores() -> int:
     return int(cpu_count())
 
 
+def _allotted() -> int | None:
+    slots = (os.environ.get(name, "") for name in ("GALAXY_SLOTS", "SLURM_CPUS_PER_TASK"))
+    return next((int(count) for count in slots if count.isdecimal()), None)
+
+
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
-def using_threads(n_jobs: int | None) -> Iterator[Threads]:
-    """Use up to ``n_jobs`` cores, shared with other fits in this process.
+def using_threads(n_jobs: int | Threads | None) -> Iterator[Threads]:
+    """Use up to ``n_jobs`` cores, shared with other fits in this process; or threads that a caller already has.
 
-    ``None``, 0 or less means as many as torch would use, which follows ``OMP_NUM_THREADS`` and so
-    joblib's workers. Meanwhile torch and BLAS run on one thread each, which keeps every sum in one
+    ``None``, 0 or less means those that Galaxy or Slurm allots, or else as many as torch would use,
+    which follows ``OMP_NUM_THREADS`` and so joblib's workers.
+    Meanwhile torch and BLAS run on one thread each, which keeps every sum in one
     order: a result never depends on ``n_jobs``. Their settings are put back afterwards.
     """
+    if isinstance(n_jobs, Threads):
+        yield n_jobs
+        return
     with _lock:
         own = torch.get_num_threads()
         if not _active:
             _before.update(torch=own, blas=_blas().limit(limits=1))
         # A thread that starts during another fit inherits that fit's single torch thread.
         own = own if threading.current_thread() is threading.main_thread() else max(own, _before["torch"])
-        limit = n_jobs if n_jobs and n_jobs > 0 else own
+        limit = n_jobs if n_jobs and n_jobs > 0 else _allotted() or own
         pool = ThreadPoolExecutor(limit, initializer=torch.set_num_threads, initargs=(1,))
         failed = threading.Event()
         _active.append(threads := Threads(limit, pool, failed))

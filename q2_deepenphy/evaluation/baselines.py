@@ -18,7 +18,7 @@ from ..cohort.samples import Samples
 from ..cohort.training import Cohort
 from ..compute.threads import Threads
 from ..features.covariates import Covariate, encode_covariates
-from ..features.views import fit_view
+from ..features.views import LogRatios
 from ..model.folds import assign_folds
 
 _MAX_DENSE_FEATURES = 5000
@@ -74,11 +74,11 @@ class Split:
     @cached_property
     def clr(self) -> Pair:
         """Centred, and scaled as a whole so that a sample's length is about 1."""
-        view, _ = fit_view(self.training.tree, self.training.samples, "clr", centred=True)
+        view, _ = LogRatios.fit(self.training.tree, [], self.training.samples, centred=True)
         kept = self._prevalent[:_MAX_DENSE_FEATURES]
 
         def dense(samples: Samples) -> np.ndarray:
-            inputs = view.inputs(self.training.tree, samples)
+            inputs = view.inputs(samples)
             return inputs.values[:, kept].toarray() - inputs.level[:, None] - inputs.centre[kept]
 
         pair = self._both(dense)

@@ -9,10 +9,13 @@ import pandas as pd
 
 from ..cohort import columns
 from ..cohort.training import MIN_SAMPLES, Cohort
+from ..compute.devices import Machine
+from ..compute.progress import Progress
 from ..compute.threads import using_threads
 from ..model.fitting import fit_model
 from ..model.folds import assign_folds
-from ..model.settings import Options
+from ..model.objectives import Numbers
+from ..model.options import Options
 from ..notes import some
 from . import baselines, metrics
 from .baseline_names import OURS, TITLES
@@ -80,20 +83,22 @@ def predict_fold(
 ) -> pd.DataFrame:
     """Train on the samples not ``tested``, and give every model's predictions for the rest as a fold table."""
     training, test = cohort.take(np.flatnonzero(~tested)), cohort.samples.take(np.flatnonzero(tested))
-    model = fit_model(training, options, seed=seed, verbose=True, **machine)
-    predictions = {OURS: model.predict(test, **machine)}
-    intervals = None if model.classes else model.intervals(predictions[OURS], confidence)
+    model = fit_model(training, options, seed=seed, progress=Progress(True), machine=Machine(**machine))
+    predictions = {OURS: model.predict(test, Machine(**machine))}
+    intervals = (
+        model.objective.intervals(predictions[OURS], confidence) if isinstance(model.objective, Numbers) else None
+    )
     for name in baseline_names:
         if name == "shuffled-tree":
             shuffled = shuffle_tips(training, np.random.default_rng([seed, 2]))
-            other = fit_model(shuffled, options, seed=seed, **machine)
+            other = fit_model(shuffled, options, seed=seed, machine=Machine(**machine))
             moved = replace(test, counts=test.counts.with_features(shuffled.tree.tip_ids))
-            predictions[TITLES[name]] = other.predict(moved, **machine)
+            predictions[TITLES[name]] = other.predict(moved, Machine(**machine))
         else:
             with using_threads(machine.get("n_jobs")) as threads:
                 split = baselines.Split(training, test, seed, threads, options.class_weight == "balanced")
                 predictions[TITLES[name]] = _BASELINES[name](split)
-    return fold_table(test.ids, model.labels, predictions, intervals)
+    return fold_table(test.ids, model.objective.labels, predictions, intervals)
 
 
 def shuffle_tips(cohort: Cohort, rng: np.random.Generator) -> Cohort:

@@ -5,30 +5,9 @@ with those ``sample_weight``.
 """
 
 import numpy as np
-from scipy import sparse
 
 from ..averages import mean_of_known
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
-
-
-def _totals(codes: np.ndarray, n_codes: int, weights: np.ndarray, include: np.ndarray) -> np.ndarray:
-    """``[codes, replicates]``: the weight of the included samples with each code."""
-    rows = np.flatnonzero(include)
-    return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(n_codes, len(codes))) @ weights.T
-
-
-def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """One class against the rest, averaged over the classes present."""
-    areas = []
-    for code in range(1 if probabilities.shape[1] == 2 else 0, probabilities.shape[1]):
-        levels, level = np.unique(probabilities[:, code], return_inverse=True)
-        positive, negative = (_totals(level, len(levels), weights, which) for which in (truth == code, truth != code))
-        wins = (positive * (negative.cumsum(0) - negative / 2)).sum(0)
-        areas.append(_ratio(wins, positive.sum(0) * negative.sum(0)))
-    return mean_of_known(areas)
+from ..model.objectives.roc import ratio, roc_auc, totals
 
 
 def classification_scores(
@@ -36,11 +15,11 @@ def classification_scores(
 ) -> dict[str, np.ndarray]:
     """``truth`` and ``predicted`` number the classes as the columns of ``probabilities`` do."""
     n_classes, everyone = max(truth.max(), predicted.max()) + 1, np.ones(len(truth), bool)
-    actual, called = (_totals(codes, n_classes, weights, everyone) for codes in (truth, predicted))
-    right, total = _totals(truth, n_classes, weights, truth == predicted), weights.sum(1)
+    actual, called = (totals(codes, n_classes, weights, everyone) for codes in (truth, predicted))
+    right, total = totals(truth, n_classes, weights, truth == predicted), weights.sum(1)
     scores = {
-        "Weighted F1": np.nansum(actual * _ratio(2 * right, actual + called), axis=0) / total,
-        "Balanced accuracy": mean_of_known(_ratio(right, actual)),
+        "Weighted F1": np.nansum(actual * ratio(2 * right, actual + called), axis=0) / total,
+        "Balanced accuracy": mean_of_known(ratio(right, actual)),
         "Accuracy": right.sum(0) / total,
     }
     if probabilities is None:
@@ -56,7 +35,7 @@ def regression_scores(
     mse = shares @ (truth - predicted) ** 2
     variance = shares @ centred**2 - (shares @ centred) ** 2
     scores = {
-        "R²": 1 - _ratio(mse, np.where(variance > 1e-12 * centred.var(), variance, 0)),
+        "R²": 1 - ratio(mse, np.where(variance > 1e-12 * centred.var(), variance, 0)),
         "MSE": mse,
         "RMSE": np.sqrt(mse),
         "MAE": shares @ np.abs(truth - predicted),

@@ -34,7 +34,7 @@ def explain(
     taxonomy : Series, optional
         Each feature's lineage, to name the clades.
     target_class : optional
-        The class whose probability is explained; the last of ``classes_`` by default.
+        The class whose probability is explained; by default the model's positive class.
 
     Examples
     --------
@@ -46,7 +46,7 @@ def explain(
     True
     """
     samples = estimator.align(X, covariates, skip_empty_samples=skip_empty_samples)
-    result = attribute(estimator.model_, samples, target_class, n_jobs=estimator.n_jobs, device=estimator.device)
+    result = attribute(estimator.model_, samples, target_class, estimator.machine)
     return Explanation(result.values, rank_clades(estimator.model_, samples, result, taxonomy), result.reference)
 
 
@@ -59,4 +59,4 @@ def encode(
 ) -> pd.DataFrame:
     """The values that enter each network's root MLP, for other models or for ordination."""
     samples = estimator.align(X, covariates, skip_empty_samples=skip_empty_samples)
-    return encode_samples(estimator.model_, samples, n_jobs=estimator.n_jobs, device=estimator.device)
+    return encode_samples(estimator.model_, samples, estimator.machine)

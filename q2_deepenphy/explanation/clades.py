@@ -22,12 +22,12 @@ def rank_clades(
     model: Model, samples: Samples, attributions: Attributions, taxonomy: pd.Series | None = None
 ) -> pd.DataFrame:
     """Disjoint clades, best first. See docs/reference/explanations.md for the columns."""
-    tree, composition = model.tree, model.view.composition
+    tree, composition = model.tree, model.composition
     values = attributions.values.to_numpy()[:, : len(tree.tip_ids)]
     lineages = None if taxonomy is None else lineages_of(taxonomy, pd.Index(tree.tip_ids), composition)
     effects, tracking = _effects_and_tracking(tree, values, samples)
     shares = samples.counts.proportions().tocsc()
-    validated = model.record.skill.ravel() > _MIN_SKILL
+    validated = model.networks.skill.ravel() > _MIN_SKILL
 
     rows: list[dict[str, object]] = []
     for node in _disjoint_best(tree, effects * tracking**_TRACKING_POWER / tree.n_tips**_SIZE_POWER):

@@ -11,7 +11,7 @@ from ..cohort.outcome import ClassOutcome, Outcome
 from ..cohort.training import Cohort
 from ..phylogeny.tree import Tree
 from ..stored import Fields, Stored
-from .views import _clade_totals
+from .clades import clade_shares
 
 MIN_SAMPLES = 3
 """No average is kept of fewer samples."""
@@ -51,7 +51,7 @@ class Evidence:
 
     @classmethod
     def of(cls, tree: Tree, counts: Counts, outcome: Outcome, groups: np.ndarray) -> "Evidence":
-        shares = sparse.vstack(list(_clade_totals(tree, np.arange(len(tree)), counts)), format="csr")
+        shares = clade_shares(tree, np.arange(len(tree)), counts)
 
         def holding(data: np.ndarray) -> sparse.csr_array:
             return sparse.csr_array((data, shares.indices, shares.indptr), shape=shares.shape)

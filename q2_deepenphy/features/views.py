@@ -1,137 +1,179 @@
-"""How abundances become a network's inputs. A view is fitted on training samples, without their outcomes."""
+"""How abundances become a learner's inputs. A view is fitted on training samples, without their outcomes."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from ..cohort.counts import Counts
 from ..cohort.samples import Samples
-from ..compute.jit import compiled
 from ..phylogeny.tree import Tree
+from ..stored import Fields, Stored
+from .clades import clade_shares, common_clades
 from .covariates import Covariate, encode_covariates
 from .inputs import Inputs
 
-MAX_CLADE_INPUTS = 30_000
-"""Past this many tips and clades, the rarest are read only through the clades above them."""
-
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """One input for each of ``nodes``, then the covariates' inputs.
+class View(ABC):
+    """One input for each of the ``tree``'s ``nodes``, then the covariates' inputs.
 
     Attributes
     ----------
-    transform : str
-        ``clr``: each tip's centred log ratio, with a pseudocount of 1 read. ``clade-totals``:
-        ``p / (p + midpoint)`` for the share of reads ``p`` in a tip or clade.
-    midpoint : ndarray
-        For clade totals, the geometric mean of each node's share where it is present.
-    depth : float
-        For CLR, the reads that a sample given as proportions is taken to have.
     centre, reference : ndarray
         What is subtracted from each input, and each input's mean after that.
-    composition : ndarray
-        Each tip's mean share of reads.
     """
 
-    transform: str
-    nodes: np.ndarray
-    midpoint: np.ndarray
-    depth: float
+    tag: ClassVar[str]
+
+    tree: Tree
     covariates: list[Covariate]
+    nodes: np.ndarray
     centre: np.ndarray
     reference: np.ndarray
-    composition: np.ndarray
 
-    def inputs(self, tree: Tree, samples: Samples) -> Inputs:
-        level = np.zeros(len(samples), np.float32)
-        if self.transform == "clr":
-            values = _log_reads(samples.counts, self.depth)
-            level[:] = values.sum(axis=1) / values.shape[1]
-            blocks = [values.astype(np.float32)]
-        else:
-            blocks = list(_clade_totals(tree, self.nodes, samples.counts))
-            for block in blocks:
-                block.data /= block.data + self.midpoint[block.indices]
-        values = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+    @classmethod
+    def fit(cls, tree: Tree, covariates: list[Covariate], samples: Samples, *, centred: bool) -> tuple["View", Inputs]:
+        """The view, and the inputs of its training samples."""
+        view = cls._uncentred(tree, covariates, samples.counts)
+        inputs = view.inputs(samples)
+        mean = inputs.moments(np.full((1, len(samples)), 1 / len(samples)))[0][0].astype(np.float32)
+        view = replace(view, centre=mean) if centred else replace(view, reference=mean)
+        return view, replace(inputs, centre=view.centre)
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.centre)
+
+    def inputs(self, samples: Samples) -> Inputs:
+        values, level = self._values(samples.counts)
         if self.covariates:
             extra = sparse.csr_array(encode_covariates(self.covariates, samples.covariates).T)
             values = sparse.hstack([values, extra], format="csr")
         values.indices = values.indices.astype(np.int32, copy=False)
         return Inputs(values, self.centre, level, len(self.nodes))
 
+    def to_features(self, by_input: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Carry ``[inputs, samples]`` to ``[tips + covariates, samples]``. See ``to_tips`` for ``weights``."""
+        stops = np.cumsum([len(self.nodes), *(len(covariate.mean) for covariate in self.covariates)])
+        microbial, *others = np.split(by_input, stops[:-1])
+        return np.vstack([self.to_tips(microbial, weights), *(block.sum(0) for block in others)])
 
-def fit_view(tree: Tree, samples: Samples, transform: str, *, centred: bool) -> tuple[View, Inputs]:
-    counts, covariates = samples.counts, [Covariate.fit(column) for _, column in samples.covariates.items()]
-    nodes, midpoint = (tree.tips, np.empty(0, np.float32)) if transform == "clr" else _choose_clades(tree, counts)
-    zeros = np.zeros(len(nodes) + sum(len(covariate.mean) for covariate in covariates), np.float32)
-    composition = counts.proportions().sum(axis=0) / len(counts)
-    view = View(transform, nodes, midpoint, _usual_depth(counts), covariates, zeros, zeros, composition)
+    def to_tips(self, by_node: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Share each node's row among the tips below it, in proportion to their ``weights`` ``[tips, samples]``."""
+        totals = self.tree.clade_sums(weights, self.nodes)
+        rates = np.divide(by_node, totals, out=np.zeros(np.broadcast(by_node, totals).shape), where=totals > 0)
+        return np.cumsum(self._edges @ rates, axis=0)[:-1] * weights
 
-    inputs = view.inputs(tree, samples)
-    mean = inputs.moments(np.full((1, len(samples)), 1 / len(samples)))[0][0].astype(np.float32)
-    view = replace(view, centre=mean) if centred else replace(view, reference=mean)
-    return view, replace(inputs, centre=view.centre)
+    @cached_property
+    def _edges(self) -> sparse.csr_array:
+        """``[tips + 1, nodes]``: 1 at each node's first tip and -1 past its last, so a running sum covers its tips."""
+        start, stop = (bound[self.nodes] for bound in self.tree.tip_range)
+        signs, columns = np.repeat([1.0, -1.0], len(start)), np.tile(np.arange(len(start)), 2)
+        return sparse.csr_array((signs, (np.append(start, stop), columns)), shape=(len(self.tree.tips) + 1, len(start)))
 
+    def store(self) -> Stored:
+        return {"nodes": self.nodes, "centre": self.centre, "reference": self.reference}
 
-def _choose_clades(tree: Tree, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
-    """The tips and clades found in enough samples, less those that mostly repeat one child."""
-    present, log_sum = np.zeros(len(tree)), np.zeros(len(tree))
-    for block in _clade_totals(tree, np.arange(len(tree)), counts):
-        present += np.bincount(block.indices, minlength=len(tree))
-        log_sum += np.bincount(block.indices, np.log(block.data), minlength=len(tree))
-    common = present >= np.clip(0.02 * len(counts), 3, 20)
-    chosen = common & (np.bincount(tree.parent[1:], common[1:], minlength=len(tree)) != 1)
-    nodes = np.flatnonzero(chosen[1:]) + 1
-    if not len(nodes):
-        raise ValueError("No feature or clade is found in 3 samples, so nothing can be learned. Check the table.")
-    nodes = np.sort(nodes[np.argsort(-present[nodes], kind="stable")[:MAX_CLADE_INPUTS]])
-    return nodes, np.exp(log_sum[nodes] / present[nodes]).astype(np.float32)
+    @classmethod
+    def load(cls, fields: Fields, tree: Tree, covariates: list[Covariate]) -> "View":
+        nodes = fields.indices("nodes", (None,), limit=len(tree))
+        fields.require(len(nodes) and (np.diff(nodes) > 0).all(), "nodes")
+        shape = _zeros(nodes, covariates).shape
+        centre, reference = (fields.numbers(name, shape, np.float32) for name in ("centre", "reference"))
+        return cls._loaded(fields, (tree, covariates, nodes, centre, reference))
 
+    @classmethod
+    @abstractmethod
+    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "View": ...
 
-def _clade_totals(tree: Tree, nodes: np.ndarray, counts: Counts) -> Iterator[sparse.csr_array]:
-    """Each sample's share of reads in each of ``nodes``, some samples at a time."""
-    start, stop = (bound[nodes].astype(np.uint32) for bound in tree.tip_range)
-    shares, step = counts.proportions(), max(1, 2**22 // len(nodes))
-    features, offsets = shares.indices.astype(np.int32, copy=False), shares.indptr.astype(np.int64)
-    capacity = min(step, len(counts)) * len(nodes) + 1
-    data, indices = np.empty(capacity, np.float32), np.empty(capacity, np.int32)
-    for first in range(0, len(counts), step):
-        rows = offsets[first : first + step + 1]
-        indptr = _sum_ranges(rows, features, shares.data, shares.shape[1], start, stop, data, indices)
-        block = data[: indptr[-1]].copy(), indices[: indptr[-1]].copy(), indptr
-        yield sparse.csr_array(block, shape=(len(rows) - 1, len(nodes)))
+    @classmethod
+    @abstractmethod
+    def _loaded(cls, fields: Fields, common: "_Common") -> "View": ...
+
+    @abstractmethod
+    def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
+        """``[samples, nodes]``, and a level ``[samples]`` to take off them, both as float32."""
 
 
-@compiled
-def _sum_ranges(
-    rows: np.ndarray,
-    features: np.ndarray,
-    shares: np.ndarray,
-    n_features: int,
-    start: np.ndarray,
-    stop: np.ndarray,
-    data: np.ndarray,
-    indices: np.ndarray,
-) -> np.ndarray:
-    """Fill a CSR matrix with each row's sums over ranges of columns, as differences of a running sum."""
-    indptr, running, count = np.zeros(len(rows), np.int32), np.zeros(n_features + 1), np.uint64(0)
-    for row in range(len(rows) - 1):
-        running[:] = 0
-        for k in range(rows[row], rows[row + 1]):
-            running[features[k] + 1] = shares[k]
-        total = 0.0
-        for column in range(n_features + 1):
-            total += running[column]
-            running[column] = total
-        for node in range(len(start)):
-            share = running[stop[node]] - running[start[node]]
-            data[count], indices[count] = share, node
-            count += np.uint64(share > 0)
-        indptr[row + 1] = count
-    return indptr
+_Common = tuple[Tree, list[Covariate], np.ndarray, np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class CladeTotals(View):
+    """``p / (p + midpoint)`` for the share of reads ``p`` in each common tip and clade.
+
+    A ``midpoint`` is the geometric mean of that share where it is present.
+    """
+
+    tag = "clade-totals"
+
+    midpoint: np.ndarray
+
+    @classmethod
+    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "CladeTotals":
+        nodes, midpoint = common_clades(tree, counts)
+        return cls(tree, covariates, nodes, _zeros(nodes, covariates), _zeros(nodes, covariates), midpoint)
+
+    def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
+        shares = clade_shares(self.tree, self.nodes, counts)
+        shares.data /= shares.data + self.midpoint[shares.indices]
+        return shares, np.zeros(len(counts), np.float32)
+
+    def store(self) -> Stored:
+        return {**super().store(), "midpoint": self.midpoint}
+
+    @classmethod
+    def _loaded(cls, fields: Fields, common: _Common) -> "CladeTotals":
+        view = cls(*common, fields.numbers("midpoint", (None,), np.float32))
+        fields.require(view.midpoint.shape == view.nodes.shape and (view.midpoint > 0).all(), "midpoint")
+        return view
+
+
+@dataclass(frozen=True, eq=False)
+class LogRatios(View):
+    """Each tip's centred log ratio, with a pseudocount of 1 read.
+
+    A sample given as proportions is taken to have ``usual_reads``.
+    """
+
+    tag = "clr"
+
+    usual_reads: float
+
+    @classmethod
+    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "LogRatios":
+        # Proportions hint at their reads: the smallest is about one.
+        usual = float(np.median(np.where(_are_reads(counts), counts.sample_totals, 1 / counts.detection_limits)))
+        return cls(tree, covariates, tree.tips, _zeros(tree.tips, covariates), _zeros(tree.tips, covariates), usual)
+
+    def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
+        matrix, factor = counts.matrix, np.where(_are_reads(counts), 1, self.usual_reads / counts.sample_totals)
+        data = np.log1p(matrix.data * np.repeat(factor, np.diff(matrix.indptr)))
+        logs = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        return logs.astype(np.float32), (logs.sum(axis=1) / logs.shape[1]).astype(np.float32)
+
+    def to_tips(self, by_node: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return by_node.astype(float)
+
+    def store(self) -> Stored:
+        return {**super().store(), "usual_reads": self.usual_reads}
+
+    @classmethod
+    def _loaded(cls, fields: Fields, common: _Common) -> "LogRatios":
+        view = cls(*common, fields.number("usual_reads", above=0))
+        fields.require(np.array_equal(view.nodes, view.tree.tips), "nodes")
+        return view
+
+
+VIEWS: dict[str, type[View]] = {kind.tag: kind for kind in (CladeTotals, LogRatios)}
+
+
+def _zeros(nodes: np.ndarray, covariates: list[Covariate]) -> np.ndarray:
+    return np.zeros(len(nodes) + sum(len(covariate.mean) for covariate in covariates), np.float32)
 
 
 def _are_reads(counts: Counts) -> np.ndarray:
@@ -139,14 +181,3 @@ def _are_reads(counts: Counts) -> np.ndarray:
     matrix = counts.matrix
     fractional = np.logical_or.reduceat(matrix.data != np.rint(matrix.data), matrix.indptr[:-1])
     return ~fractional & ~np.isin(counts.sample_totals, (1, 100))
-
-
-def _usual_depth(counts: Counts) -> float:
-    """The median number of reads. Proportions hint at it: their smallest is about one read."""
-    return float(np.median(np.where(_are_reads(counts), counts.sample_totals, 1 / counts.detection_limits)))
-
-
-def _log_reads(counts: Counts, depth: float) -> sparse.csr_array:
-    matrix, factor = counts.matrix, np.where(_are_reads(counts), 1, depth / counts.sample_totals)
-    data = np.log1p(matrix.data * np.repeat(factor, np.diff(matrix.indptr)))
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..cohort.counts import Counts
 from ..cohort.samples import Samples
+from ..stored import Fields, Stored
 
 _POWER = 0.4
 """Drift follows the detection limit to this power, so it fades as samples get deeper."""
@@ -42,6 +43,14 @@ class DepthCorrection:
         rise = _level(thin.counts, usual) - _level(full.counts, usual)
         slope = (score(full) - score(thin)) @ rise / (rise @ rise + 1)
         return cls(usual, float(_level(samples.counts, usual).mean()), slope)
+
+    def store(self) -> Stored:
+        return {"usual_limit": self.usual_limit, "usual_level": self.usual_level, "slope": self.slope}
+
+    @classmethod
+    def load(cls, fields: Fields, *, n_outputs: int) -> "DepthCorrection":
+        limit, level = fields.number("usual_limit", above=0), fields.number("usual_level")
+        return cls(limit, level, fields.numbers("slope", (n_outputs,)))
 
 
 def _level(counts: Counts, usual_limit: float) -> np.ndarray:

@@ -1,180 +1,129 @@
-"""A trained DeepEn-Phy ensemble as plain data, and its predictions."""
+"""A trained ensemble as plain data: its predictions, and the features behind them."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 import torch
 
-from ..cohort.columns import label
 from ..cohort.counts import Counts
-from ..cohort.samples import Samples, align_samples
-from ..compute.devices import choose_device
-from ..compute.threads import Threads, using_threads
-from ..features.views import View
-from ..network.layout import Layout, Member
-from ..network.objective import expected
-from ..network.phynn import PhyNNs, State
-from ..notes import Note
-from ..phylogeny.tree import Tree
-from .boosting import Trees
-from .calibration import Blend, Errors
+from ..cohort.samples import Samples
+from ..compute.devices import Machine, choose_device
+from ..compute.threads import using_threads
+from ..features.checks.admission import admit_samples
+from ..features.checks.flags import Flag
+from ..features.evidence import Evidence
+from ..features.familiarity import Familiarity
+from .batch import Batch, Frame, Worker
 from .depth import DepthCorrection
-from .settings import Options, Settings
+from .parts.base import Part
+from .parts.networks import Networks
+from .record import Record
+from .stage import Blend
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
-    """A regressor's outcome is ``mean + sd * score``, with the score held between ``low`` and ``high``."""
+class Model(Frame):
+    """Without a ``blend``, the probabilities or values of all the parts' predictors are averaged, as in the paper.
 
-    mean: float
-    sd: float
-    low: float | None
-    high: float | None
-
-
-@dataclass(frozen=True, eq=False)
-class Record:
-    """How a model was trained.
-
-    Attributes
-    ----------
-    banded_tree : Tree
-        The tree that was cut into bands.
-    kept_step : int, optional
-        The step whose state all networks kept; None where each member kept its own best.
-    curves : ndarray
-        ``[checks, members]``: validation ROC-AUC or MSE during training, averaged over folds.
-    merits : ndarray
-        The same for each member as it was kept.
-    skill : ndarray
-        ``[folds, members]``: how well each network's scores track its validation samples' outcomes,
-        as a correlation in standard errors.
+    ``familiarity`` and ``evidence`` describe the training samples. Models of format 1 have neither.
     """
 
-    options: Options
-    seed: int
-    n_samples: int
-    n_groups: int
-    group_name: str | None
-    notes: list[Note]
-    banded_tree: Tree
-    kept_step: int | None
-    curves: np.ndarray
-    merits: np.ndarray
-    skill: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """One member for each bandwidth, with one state for each validation fold.
-
-    Without a ``blend``, the members' probabilities or values are averaged, as in the paper.
-    """
-
-    outcome_name: str
-    classes: list[Any] | None
-    scale: Scale | None
-    tree: Tree
-    view: View
-    settings: Settings
-    bandwidths: list[float]
-    members: list[Member]
-    states: list[State]
-    trees: Trees
+    parts: list[Part]
     blend: Blend | None
-    depth: DepthCorrection | None
-    errors: Errors | None
+    depth_correction: DepthCorrection | None
     record: Record
-
-    @cached_property
-    def layout(self) -> Layout:
-        n_classes = len(self.classes or [])
-        return self.settings.layout(self.members, n_classes if n_classes > 2 else 1)
+    familiarity: Familiarity | None = None
+    evidence: Evidence | None = None
 
     @property
-    def labels(self) -> list[str]:
-        """The classes as text."""
-        return [label(value) for value in self.classes or []]
+    def networks(self) -> Networks:
+        return next(part for part in self.parts if isinstance(part, Networks))
 
     @property
     def covariate_names(self) -> list[str]:
-        return [covariate.name for covariate in self.view.covariates]
+        return [covariate.name for covariate in self.covariates]
 
-    def align(self, counts: Counts, covariates: Any = None, *, skip_empty: bool = False) -> Samples:
-        return align_samples(
+    def align(
+        self,
+        counts: Counts,
+        covariates: pd.DataFrame | None = None,
+        *,
+        skip_empty: bool = False,
+        expected: Collection[Flag] = (),
+    ) -> Samples:
+        """New samples as the model reads them. Warns of each kind of doubt that is not ``expected``."""
+        return admit_samples(
             counts,
             self.tree.tip_ids,
+            self.familiarity,
             covariates=covariates,
             covariate_names=self.covariate_names,
             skip_empty=skip_empty,
+            expected=expected,
         )
 
-    def blended(self, networks: torch.Tensor, trees: torch.Tensor) -> torch.Tensor:
-        """The scores ``[k, outputs, samples]`` whose predictions are averaged: one blend, or all networks'.
-
-        ``networks`` are scores ``[networks, outputs, samples]``, and ``trees`` ``[outputs, samples]``.
-        """
-        return networks if self.blend is None else self.blend(_mean(networks), trees)[None]
-
-    def correction(self, counts: Counts) -> torch.Tensor:
-        """What is added to the scores for each sample's sequencing depth."""
-        return torch.from_numpy(np.zeros((1, len(counts))) if self.depth is None else self.depth(counts))
-
-    def link(self, scores: torch.Tensor) -> torch.Tensor:
-        """Probabilities ``[classes, samples]`` or values ``[1, samples]`` from ``scores``."""
-        result = _mean(expected(scores, classify=self.scale is None))
-        if self.scale is None:
-            return result
-        if self.scale.low is not None:
-            result = result.clamp(self.scale.low, self.scale.high)
-        return self.scale.mean + self.scale.sd * result
+    def predict(self, samples: Samples, machine: Machine) -> np.ndarray:
+        """Probabilities ``[samples, classes]`` or values ``[samples, 1]``."""
+        with using_threads(machine.n_jobs) as threads:
+            scores = torch.cat(self.map_batches(self.scores, samples, Machine(threads, machine.device)), dim=-1)
+            return self.objective.link(scores).numpy().T
 
     def map_batches(
-        self,
-        function: Callable[[Sequence[PhyNNs], torch.Tensor, Samples], T],
-        samples: Samples,
-        threads: Threads,
-        *,
-        device: str = "auto",
-        size: int = 64,
-        layout: Layout | None = None,
+        self, function: Callable[[Batch], T], samples: Samples, machine: Machine, *, with_reference: bool = False
     ) -> list[T]:
-        """Call ``function(networks, x, samples)`` on batches of samples, side by side, in bounded memory."""
-        device, layout, starts = choose_device(device), layout or self.layout, range(0, len(samples), size)
-        own = threading.local()
+        """Call ``function`` on batches of samples, side by side, in bounded memory."""
+        size = 64 - with_reference  # A batch fills the kernel's vectors.
+        device, starts, own = choose_device(machine.device), range(0, len(samples), size), threading.local()
+        with using_threads(machine.n_jobs) as threads:
 
-        def run(start: int) -> T:
-            if not hasattr(own, "networks"):
-                own.networks = [PhyNNs(layout, s, threads.part(len(starts)), device=device).eval() for s in self.states]
-            batch = samples.take(np.arange(start, min(start + size, len(samples))))
-            return function(own.networks, self.view.inputs(self.tree, batch).batch(np.arange(len(batch))), batch)
+            def run(start: int) -> T:
+                if not hasattr(own, "worker"):
+                    own.worker = Worker(threads.part(len(starts)), device)
+                rows = np.arange(start, min(start + size, len(samples)))
+                return function(Batch(self, samples.take(rows), own.worker, with_reference))
 
-        return threads.map(run, starts)
+            return threads.map(run, starts)
 
-    def scores(self, samples: Samples, threads: Threads, device: str) -> torch.Tensor:
-        def run(networks: Sequence[PhyNNs], x: torch.Tensor, batch: Samples) -> torch.Tensor:
-            outputs = torch.cat([network(x).cpu() for network in networks]).double()
-            return self.blended(outputs, torch.from_numpy(self.trees.scores(x.numpy()))) + self.correction(batch.counts)
+    def scores(self, batch: Batch) -> torch.Tensor:
+        """The scores ``[k, outputs, samples]`` whose predictions are averaged."""
+        return self.combined([self._scores_of(part, batch) for part in self.parts]) + self._correction(batch)
 
-        return torch.cat(self.map_batches(run, samples, threads, device=device), dim=-1)
+    def combined(self, parts: Sequence[torch.Tensor]) -> torch.Tensor:
+        """The last stage, on each part's scores."""
+        return torch.cat(list(parts)) if self.blend is None else self.blend(parts)
 
-    def predict(self, samples: Samples, *, n_jobs: int | None = None, device: str = "auto") -> np.ndarray:
-        """Probabilities ``[samples, classes]`` or values ``[samples, 1]``."""
-        with using_threads(n_jobs) as threads:
-            return self.link(self.scores(samples, threads, device)).numpy().T
+    def part_multipliers(self, batch: Batch, multipliers: torch.Tensor) -> Sequence[torch.Tensor]:
+        """Carry ``multipliers`` of the model's scores back to each part's. The last stage is linear."""
+        with torch.enable_grad():
+            scores = [self._scores_of(part, batch).clone().requires_grad_() for part in self.parts]
+            return torch.autograd.grad(self.combined(scores), scores, multipliers)
 
-    def intervals(self, predictions: np.ndarray, confidence: float) -> np.ndarray:
-        """A regressor's lower and upper bounds ``[samples, 2]`` for ``predictions`` ``[samples, 1]``."""
-        assert self.errors is not None
-        return predictions + self.errors.half_width(confidence) * np.array([-1, 1])
+    def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
+        """As ``Part.attribute``, for the whole model.
 
+        Take the tree ``((a,b),c)`` and a part that gives 0.3 to the input for the clade ``(a,b)``
+        and -0.1 to that for c. If a has 30% of the sample's reads and usually 20%, and b none and
+        usually 10%, they weigh 0.5 and 0.1, so the tips get 0.25, 0.05 and -0.1. The other parts'
+        shares are added to these. A depth correction of 0.04 normalises all features, so they
+        share it as 0.025, 0.005 and 0.01.
+        """
+        pairs = zip(self.parts, self.part_multipliers(batch, multipliers), strict=True)
+        by_feature = np.sum([part.attribute(batch, own) for part, own in pairs], axis=0)
+        return batch.shared_out(by_feature, (multipliers * self._correction(batch)).sum((0, 1)).numpy())
 
-def _mean(values: torch.Tensor) -> torch.Tensor:
-    """The mean over the first axis, added in one order however many samples there are."""
-    return sum(values[1:], values[0]) / len(values)
+    def _scores_of(self, part: Part, batch: Batch) -> torch.Tensor:
+        if part not in batch.scores:
+            batch.scores[part] = part.scores(batch)
+        return batch.scores[part]
+
+    def _correction(self, batch: Batch) -> torch.Tensor:
+        """What is added to the scores for each sample's sequencing depth."""
+        counts = batch.samples.counts
+        correction = np.zeros((1, len(counts))) if self.depth_correction is None else self.depth_correction(counts)
+        return torch.from_numpy(batch.padded(correction))

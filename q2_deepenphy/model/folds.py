@@ -6,15 +6,13 @@ from ..cohort.outcome import Outcome
 
 
 def assign_folds(outcome: Outcome, groups: np.ndarray, shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each sample's fold, so that fold ``k`` holds about ``shares[k]`` of every class.
+    """Each sample's fold, so that fold ``k`` holds about ``shares[k]`` of every stratum.
 
-    Numbers are stratified by quintile. Groups go in random order, the largest first, each to the
+    Groups go in random order, the largest first, each to the
     fold that most lacks what it holds. Unlike scikit-learn's splitter this takes unequal shares,
     leaves no fold empty while groups remain, and is quick for 10,000 groups.
     """
-    strata = outcome.values
-    if outcome.classes is None:
-        strata = np.searchsorted(np.quantile(strata, [0.2, 0.4, 0.6, 0.8], method="lower"), strata)
+    strata = outcome.strata
     held = np.zeros((groups.max() + 1, strata.max() + 1))
     np.add.at(held, (groups, strata), 1)
     order = rng.permutation(len(held))

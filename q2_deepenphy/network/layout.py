@@ -55,21 +55,39 @@ class Layout:
     ``source[slot]`` is an input's number or, past ``n_inputs``, a hidden row's. An MLP reads its
     inputs in order, then its children's outputs. The parameters are one vector: all
     weights, then batch-norm scales, then shifts.
+
+    Examples
+    --------
+    On the tree ``((a,b),c)``, MLP 0 reads the inputs a and b, and the root's MLP 1 reads c and MLP 0.
+
+    >>> member = Member(reader=np.array([1, -1]), input_reader=np.array([0, 0, 1]))
+    >>> layout = Layout([member], n_inputs=3, n_outputs=1, width=3, n_layers=1)
+
+    MLP 0 fills hidden rows 0 to 2 with ``W x`` and rows 3 to 5 with ``P x``, to which it adds their
+    activations. So its slots are a and b, and the root's are c and the sources ``3 + 3`` to ``3 + 5``.
+
+    >>> layout.source.tolist(), layout.layers["n_slots"].tolist()
+    ([0, 1, 2, 6, 7, 8], [2, 4])
+
+    The weights are a ``[2, 6]`` and a ``[4, 2]`` matrix, and the root's output lands in hidden row 7.
+
+    >>> layout.layers["weight"].tolist(), layout.n_weights, layout.output_rows.tolist()
+    ([0, 12], 20, [[7]])
     """
 
-    def __init__(self, members: Sequence[Member], *, n_inputs: int, n_outputs: int, width: int, depth: int) -> None:
+    def __init__(self, members: Sequence[Member], *, n_inputs: int, n_outputs: int, width: int, n_layers: int) -> None:
         self.members, self.n_inputs, self.n_outputs = members, n_inputs, n_outputs
-        self.width, self.depth = width, depth
+        self.width, self.n_layers = width, n_layers
         sizes = np.array([len(member.reader) for member in members])
         firsts, roots = _offsets(sizes), np.cumsum(sizes) - 1
-        self.first_layer = np.append(firsts, sizes.sum()) * depth
+        self.first_layer = np.append(firsts, sizes.sum()) * n_layers
         self.reader = np.concatenate([m.reader + first for m, first in zip(members, firsts, strict=True)])
         self.reader[roots] = -1
         is_root = self.reader < 0
         n_out = np.where(is_root, n_outputs, width)
 
         # Layers as [MLP, layer]. An MLP's rows: first layer, output, then two sets for each further layer.
-        table: np.ndarray = np.zeros((len(is_root), depth), LAYER)
+        table: np.ndarray = np.zeros((len(is_root), n_layers), LAYER)
         table["mlp"] = np.arange(len(is_root))[:, None]
         table["is_last"][:, -1] = True
         table["activates"] = ~(is_root[:, None] & (table["is_last"] == 1))
@@ -81,10 +99,10 @@ class Layout:
         table["out_row"][:, -1] = outputs = table["row"][:, 0] + table["n_normed"][:, 0]
 
         layers = table.ravel()
-        feeds = np.where(layers["is_last"], self.reader[layers["mlp"]] * depth, np.arange(len(layers)) + 1)
+        feeds = np.where(layers["is_last"], self.reader[layers["mlp"]] * n_layers, np.arange(len(layers)) + 1)
         feeding = np.flatnonzero(feeds >= 0)
         slot_layer = np.concatenate(
-            [(m.input_reader + first) * depth for m, first in zip(members, firsts, strict=True)]
+            [(m.input_reader + first) * n_layers for m, first in zip(members, firsts, strict=True)]
             + [np.repeat(feeds[feeding], width)]
         )
         hidden = n_inputs + (layers["out_row"][feeding, None] + np.arange(width)).ravel()

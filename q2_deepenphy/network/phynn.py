@@ -30,22 +30,22 @@ class State:
     statistics: np.ndarray
 
 
-def initial_state(layout: Layout, rng: np.random.Generator, *, near: np.ndarray | None = None) -> State:
+def initial_state(layout: Layout, rng: np.random.Generator, *, small_around: np.ndarray | None = None) -> State:
     """torch's usual start for linear layers and batch norm.
 
-    With ``near`` ``[outputs]``, weights and the outputs' scale start ten times smaller, and the
+    With ``small_around`` ``[outputs]``, weights and the outputs' scale start ten times smaller, and the
     outputs about those values, so that a short training has no random signal to unlearn.
     """
-    layers, shrink = layout.layers, 1.0 if near is None else 0.1
+    layers, shrink = layout.layers, 1.0 if small_around is None else 0.1
     bound = np.repeat((shrink / np.sqrt(layers["n_slots"])).astype("f4"), layers["n_slots"] * layers["n_units"])
     weights = (2 * rng.random(layout.n_weights, np.float32) - 1) * bound
     sizes = layers["n_slots"][layout.has_identity_skip]
     weights[layout.identity_weights] = np.concatenate([[], *(np.eye(size).ravel() for size in sizes)])
     ones, zeros = np.ones(layout.n_norms, np.float32), np.zeros(layout.n_norms, np.float32)
     scale, shift = ones.copy(), zeros.copy()
-    if near is not None:
+    if small_around is not None:
         outputs = layers["norm"][layout.first_layer[1:] - 1, None] + np.arange(layout.n_outputs)
-        scale[outputs], shift[outputs] = shrink, near
+        scale[outputs], shift[outputs] = shrink, small_around
     return State(np.concatenate([weights, scale, shift]), np.stack([zeros, ones]))
 
 

@@ -33,7 +33,7 @@ class PortableBands:
         for mlp, reader in enumerate(layout.reader.tolist()):
             if reader >= 0:
                 height[reader] = max(height[reader], height[mlp] + 1)
-        level = np.array(height)[layers["mlp"]] * layout.depth + np.arange(len(layers)) % layout.depth
+        level = np.array(height)[layers["mlp"]] * layout.n_layers + np.arange(len(layers)) % layout.n_layers
         fan_in = 2 ** np.ceil(np.log2(layers["n_slots"])).astype(int)
         keys = np.column_stack([level, fan_in, layers["n_units"], layers["n_normed"], layers["activates"]])
         shapes, bucket_of = np.unique(keys, axis=0, return_inverse=True)

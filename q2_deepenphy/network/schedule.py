@@ -1,6 +1,8 @@
 """How long and how hard to train."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+
+from ..stored import Fields, Stored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,3 +27,20 @@ class Schedule:
     @property
     def checks(self) -> list[int]:
         return [*range(self.check_every, self.steps, self.check_every), self.steps]
+
+    def store(self) -> Stored:
+        return asdict(self)
+
+    @classmethod
+    def load(cls, fields: Fields) -> "Schedule":
+        return cls(
+            steps=fields.whole("steps", 1),
+            warm_up=fields.whole("warm_up"),
+            batch_size=fields.whole("batch_size", 2),
+            learning_rate=fields.number("learning_rate"),
+            l1=fields.number("l1"),
+            l2=fields.number("l2"),
+            dropout=fields.number("dropout"),
+            mixup=fields.flag("mixup"),
+            check_every=fields.whole("check_every", 1),
+        )

@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from .objective import Targets, loss
 from .phynn import N_MASKS, PhyNNs, State
 from .schedule import Schedule
 
 Batches = Callable[[np.ndarray], torch.Tensor]
 """Gives the inputs ``[inputs, samples]`` of some samples; the caller may overwrite them."""
+Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+"""Gives each member's loss, from scores ``[members, outputs, samples]`` and targets ``[columns, samples]``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +31,15 @@ class Optimiser:
     It calls torch's functional Adam: the class would import torch's compiler, which takes a second.
     """
 
-    def __init__(self, network: PhyNNs, schedule: Schedule, *, classify: bool) -> None:
-        self._network, self._schedule, self._classify = network, schedule, classify
+    def __init__(self, network: PhyNNs, schedule: Schedule, loss: Loss) -> None:
+        self._network, self._schedule, self._loss = network, schedule, loss
         self._moments = [torch.zeros_like(network.vector)], [torch.zeros_like(network.vector)]
         self._count = torch.zeros((), dtype=torch.float32, device=network.device)
         self._fixed = torch.from_numpy(network.layout.identity_weights).to(network.device)
 
     def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float, masks: torch.Tensor | None = None) -> None:
         network, schedule = self._network, self._schedule
-        total = loss(network(x, masks), targets, classify=self._classify).sum()
+        total = self._loss(network(x, masks), targets).sum()
         (gradient,) = torch.autograd.grad(total, network.vector)
         vector = network.vector.detach()
         # The penalties are lambda * sum / (2 * batch size), over weights and batch-norm scales.
@@ -57,8 +58,9 @@ class Optimiser:
 def train(
     network: PhyNNs,
     batches: Batches,
-    targets: Targets,
+    targets: torch.Tensor,
     *,
+    loss: Loss,
     training: np.ndarray,
     validation: np.ndarray,
     schedule: Schedule,
@@ -69,7 +71,7 @@ def train(
 
     Yields a snapshot at each of the schedule's checks.
     """
-    optimiser, device = Optimiser(network, schedule, classify=targets.classify), network.device
+    optimiser, device = Optimiser(network, schedule, loss), network.device
     size, checks, queue = schedule.batch_size, set(schedule.checks), training[:0]
     masks = None
     if schedule.dropout:
@@ -80,7 +82,7 @@ def train(
         while len(queue) < size:
             queue = np.concatenate([queue, rng.permutation(training)])
         rows, queue = queue[:size], queue[size:]
-        x, y = batches(rows).to(device), targets.values[:, rows].to(device)
+        x, y = batches(rows).to(device), targets[:, rows].to(device)
         if schedule.mixup:
             shares = torch.from_numpy(rng.random(size // 2, np.float32)).to(device)
             x, y = _mix_halves(x, shares), _mix_halves(y, shares)

@@ -1,6 +1,5 @@
 """The model's card."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -19,28 +18,32 @@ _MAX_CUTS_DRAWN = 200
 def write_summary(
     folder: str | Path, model: Model, importance: pd.Series | None = None, taxonomy: pd.Series | None = None
 ) -> None:
-    record, metric = model.record, "Validation ROC-AUC" if model.classes else "Validation MSE"
+    record, metric = model.record, f"Validation {model.objective.metric}"
     members = pd.DataFrame(
         {
-            "Member": range(1, len(model.members) + 1),
-            "Bandwidth": model.bandwidths,
-            "MLPs": [len(member.reader) for member in model.members],
-            "Parameters": model.layout.count_parameters(),
-            metric: record.merits,
+            "Member": range(1, len(model.networks.layout.members) + 1),
+            "Bandwidth": model.networks.bandwidths,
+            "MLPs": [len(member.reader) for member in model.networks.layout.members],
+            "Parameters": model.networks.layout.count_parameters(),
+            metric: model.networks.member_scores,
         }
     )
-    page = Page(folder, f"Model: {model.outcome_name}", _answer(model))
+    page = Page(folder, f"Model: {model.objective.name}", _answer(model))
     folds = (
-        f"Each is trained {len(model.states)} times, on different validation folds. " if len(model.states) > 1 else ""
+        f"Each is trained {len(model.networks.states)} times, on different validation folds. "
+        if len(model.networks.states) > 1
+        else ""
     )
     page.section(
         "Members", f"{folds}These scores guided training: for accuracy, use classify-samples or regress-samples."
     )
     page.table("members", members)
     caption = "The tree that the networks read, with the narrowest member's bands shaded. Below it, each member's cuts."
-    page.figure("bands", _bands(record.banded_tree, model.bandwidths), caption)
+    page.figure("bands", _bands(model.networks.banded_tree, model.networks.bandwidths), caption)
     page.figure(
-        "mlps", _mlps(record.banded_tree, model.bandwidths), "MLPs on the tree, by bandwidth. Dots are members."
+        "mlps",
+        _mlps(model.networks.banded_tree, model.networks.bandwidths),
+        "MLPs on the tree, by bandwidth. Dots are members.",
     )
     page.figure("learning", _learning(model, metric), "Learning curves.")
     if importance is not None:
@@ -60,8 +63,8 @@ def _answer(model: Model) -> str:
     record = model.record
     left_out = sum(note.count for note in record.notes if note.kind == "left-out")
     sentences = [
-        f"This model predicts {model.outcome_name} from {len(model.tree.tip_ids):,} features with "
-        f"{len(model.members)} bandwidths, and was trained on {record.n_samples:,} samples"
+        f"This model predicts {model.objective.name} from {len(model.tree.tip_ids):,} features with "
+        f"{len(model.networks.layout.members)} bandwidths, and was trained on {record.n_samples:,} samples"
         + (
             ", assumed independent."
             if record.group_name is None
@@ -70,31 +73,22 @@ def _answer(model: Model) -> str:
     ]
     if left_out:
         sentences.append(f"Samples left out: {left_out:,}; see the end of the page.")
-    if record.skill.mean() * math.sqrt(len(record.skill)) < 1.645:
+    if record.skill < 1.645:
         sentences.append("In validation its networks did no better than chance.")
     return " ".join(sentences)
 
 
 def _settings(model: Model) -> dict[str, str]:
-    settings, schedule, options = model.settings, model.settings.schedule, model.record.options
+    options = model.record.options
     values = {
         "Preset": options.preset,
         "Seed": str(model.record.seed),
-        "Classes": ", ".join(model.labels) or None,
+        "Classes": ", ".join(model.objective.labels) or None,
         "Class weights": options.class_weight,
         "Covariates": ", ".join(model.covariate_names) or "none",
-        "Transform": settings.transform,
-        "Tips and clades read": len(model.view.nodes),
-        "Width": settings.width,
-        "Layers": settings.n_layers,
-        "Steps": schedule.steps,
-        "Step kept": model.record.kept_step or "each member's best",
-        "Batch size": schedule.batch_size,
-        "Learning rate": f"{schedule.learning_rate:g}",
-        "L1, L2": f"{schedule.l1:g}, {schedule.l2:g}",
-        "Input dropout": f"{schedule.dropout:g}",
-        "Boosted trees for each fold": settings.n_trees,
-        "Weights of networks, trees": model.blend and ", ".join(f"{weight:.2f}" for weight in model.blend.weights),
+        **{name: value for part in model.parts for name, value in part.facts().items()},
+        f"Weights of {', '.join(part.title for part in model.parts)}": model.blend
+        and ", ".join(f"{weight:.2f}" for weight in model.blend.weights),
     }
     return {name: number(value) for name, value in values.items() if value is not None}
 
@@ -132,11 +126,13 @@ def _mlps(tree: Tree, bandwidths: list[float]) -> Drawn:
 
 def _learning(model: Model, metric: str) -> Drawn:
     figure, axes = panels(5, 3.4)
-    steps = pd.Index(model.settings.schedule.checks, name="step")
-    curves = pd.DataFrame(model.record.curves, steps, [f"member {k + 1}" for k in range(len(model.members))])
-    for member, bandwidth in enumerate(model.bandwidths):
+    steps = pd.Index(model.networks.schedule.checks, name="step")
+    curves = pd.DataFrame(
+        model.networks.curves, steps, [f"member {k + 1}" for k in range(len(model.networks.layout.members))]
+    )
+    for member, bandwidth in enumerate(model.networks.bandwidths):
         axes.plot(steps, curves.iloc[:, member], color=PALETTE[member % len(PALETTE)], label=f"b = {bandwidth:.3g}")
-    if len(model.members) <= len(PALETTE):
+    if len(model.networks.layout.members) <= len(PALETTE):
         axes.legend()
     axes.set(xlabel="Training step", ylabel=metric)
     return figure, curves.reset_index()

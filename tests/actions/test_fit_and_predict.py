@@ -88,7 +88,7 @@ def test_a_classifiers_file_imported_as_a_regressor(plugin, artifacts, fitted, t
 
 
 def test_our_reader_needs_neither_the_pickle_nor_its_scikit_learn(plugin, artifacts, fitted, tmp_path):
-    from q2_deepenphy.model.storage import add_member
+    from q2_deepenphy.model.storage.file import add_member
 
     fitted.sample_estimator.export_data(tmp_path)
     (tmp_path / "sklearn_version.json").write_text('{"sklearn-version": "0.1"}')

@@ -13,7 +13,7 @@ from q2_deepenphy.cohort.training import build_cohort
 from q2_deepenphy.evaluation.baseline_names import OURS, choose_baselines
 from q2_deepenphy.evaluation.cross_validation import permute_outcome, plan_folds, predict_fold
 from q2_deepenphy.evaluation.fold_tables import read_fold_table
-from q2_deepenphy.model.settings import Options
+from q2_deepenphy.model.options import Options
 
 
 def build(simulated, outcome="status", grouped=True, **options):

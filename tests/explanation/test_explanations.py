@@ -28,7 +28,7 @@ def test_attributions_add_up_to_the_prediction(cohort, preset, outcome, target):
 
 
 def test_importance_is_the_mean_absolute_attribution(classifier, cohort):
-    importance = feature_importance(classifier.model_, classifier.align(cohort.table))
+    importance = feature_importance(classifier.model_, classifier.align(cohort.table), classifier.machine)
     expected = explain(classifier, cohort.table).attributions.abs().mean()
     np.testing.assert_allclose(importance, expected[importance.index], rtol=1e-3)
     assert importance.is_monotonic_decreasing

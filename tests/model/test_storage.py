@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from q2_deepenphy import load
-from q2_deepenphy.model.storage import FORMAT_VERSION, ModelFileError, add_member, read_model
+from q2_deepenphy.model.storage.file import FORMAT_VERSION, ModelFileError, add_member, read_model
 
 SAVED = Path(__file__).with_name("saved")
 DESCRIPTION, ARRAYS = "deepenphy_model.json", "deepenphy_arrays.npz"

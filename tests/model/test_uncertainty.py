@@ -5,8 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor
 from q2_deepenphy.cohort.outcome import ClassOutcome
-from q2_deepenphy.model.calibration import Errors
 from q2_deepenphy.model.folds import assign_folds
+from q2_deepenphy.model.objectives.intervals import Errors
 
 
 def test_intervals_cover_new_subjects(large_cohort):
@@ -18,10 +18,10 @@ def test_intervals_cover_new_subjects(large_cohort):
 
 
 def test_the_conformal_rank():
-    errors = Errors.of(-np.arange(1.0, 40))
-    assert errors.half_width(0.9) == pytest.approx(36)
+    errors = Errors.of(np.zeros(39), -np.arange(1.0, 40))
+    assert errors.half_widths(np.zeros(1), 0.9) == pytest.approx(36)
     with pytest.raises(ValueError, match="39 samples.*at most 0.975"):
-        errors.half_width(0.99)
+        errors.half_widths(np.zeros(1), 0.99)
 
 
 def test_random_labels_give_the_class_shares(large_cohort):

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from q2_deepenphy.compute.threads import using_threads
+from q2_deepenphy.model.objectives import Classes, Numbers
 from q2_deepenphy.network.layout import Layout, Member
-from q2_deepenphy.network.objective import Targets
 from q2_deepenphy.network.phynn import N_MASKS, PhyNNs, State, initial_state
 from q2_deepenphy.network.schedule import Schedule
 from q2_deepenphy.network.training import Optimiser
@@ -36,7 +36,7 @@ def make_layout(n_outputs, width, depth):
     tree = random_tree(N_TIPS, np.random.default_rng(0))
     wirings = [cut_bands(tree, share * tree.height) for share in (0.2, 0.45, 1)]
     members = [Member(wiring.reader, wiring.owner[tree.tips]) for wiring in wirings]
-    return Layout(members, n_inputs=N_TIPS, n_outputs=n_outputs, width=width, depth=depth)
+    return Layout(members, n_inputs=N_TIPS, n_outputs=n_outputs, width=width, n_layers=depth)
 
 
 def make_pair(shape, threads, path):
@@ -79,7 +79,8 @@ def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
         steps=5, warm_up=0, batch_size=40, learning_rate=0.005, l1=l1, l2=l2,
         dropout=0, mixup=False, check_every=5,
     )  # fmt: skip
-    ours = Optimiser(batched, schedule, classify=n_targets > 1)
+    objective = Numbers("y", 0, 1) if n_targets == 1 else Classes("y", list(range(n_targets)))
+    ours = Optimiser(batched, schedule, objective.loss)
     theirs = torch.optim.Adam([p for network in plain for p in network.parameters()], lr=0.005)
     functional = torch.nn.functional
     for _ in range(5):
@@ -124,7 +125,7 @@ def test_fused_equals_portable_with_dropout_gain_and_deeplift(n_outputs, width, 
 
 def test_the_papers_parameter_counts():
     member = Member(np.array([2, 2, -1]), np.repeat([0, 1], 595))
-    counts = [Layout([member], n_inputs=1190, n_outputs=1, width=w, depth=1).count_parameters() for w in (5, 2)]
+    counts = [Layout([member], n_inputs=1190, n_outputs=1, width=w, n_layers=1).count_parameters() for w in (5, 2)]
     assert counts == [[11_953], [4_783]]
 
 
@@ -133,4 +134,4 @@ def test_validation_auc_equals_scikit_learn(threads):
 
     scores, truth = torch.randn(2, 3, 50).round(), torch.eye(3)[:, torch.randint(3, (50,))]
     expected = [roc_auc_score(truth.T, member.double().log_softmax(0).T) for member in scores]
-    np.testing.assert_allclose(Targets(truth, classify=True).merit(scores), expected)
+    np.testing.assert_allclose(Classes("y", [0, 1, 2]).score(scores, truth), expected)

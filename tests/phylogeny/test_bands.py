@@ -55,7 +55,7 @@ def test_the_authors_networks():
         wiring = cut_bands(tree, case["bandwidth"])
         for width in 2, 5:
             member = Member(wiring.reader, wiring.owner[tree.tips])
-            layout = Layout([member], n_inputs=len(tree.tips), n_outputs=1, width=width, depth=1)
+            layout = Layout([member], n_inputs=len(tree.tips), n_outputs=1, width=width, n_layers=1)
             assert layout.count_parameters() == [case[f"n_parameters_width{width}"]]
 
 

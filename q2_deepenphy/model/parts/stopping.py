@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from .layout import Layout
-from .objective import Targets, loss
-from .training import Snapshot
+from ...network.layout import Layout
+from ...network.training import Snapshot
+from ..objectives.targets import Targets
 
 
 def best_of_each_member(snapshots: Iterable[Snapshot], layout: Layout, truth: Targets) -> Snapshot:
@@ -17,9 +17,9 @@ def best_of_each_member(snapshots: Iterable[Snapshot], layout: Layout, truth: Ta
     for number, snapshot in enumerate(snapshots):
         if number == 0:
             best = snapshot
-        merit = np.nan_to_num(truth.merit(snapshot.scores))
-        losses = loss(snapshot.scores, truth.values, classify=truth.classify).numpy()
-        for member, key in enumerate(zip(-merit if truth.classify else merit, losses, strict=True)):
+        score = np.nan_to_num(truth.score(snapshot.scores))
+        losses = truth.loss(snapshot.scores).numpy()
+        for member, key in enumerate(zip(-score, losses, strict=True)):
             if np.isfinite(key[1]) and key < keys[member]:
                 keys[member], best.scores[member] = key, snapshot.scores[member]
                 own = slice(*norms[member : member + 2])
@@ -36,16 +36,16 @@ def best_together(folds: Sequence[Sequence[Snapshot]], truth: Targets) -> list[S
     One choice among a few is far less noisy than one for each network, and barely flatters the
     validation scores that calibration then uses.
     """
-    constant, scales = torch.from_numpy(truth.constant)[:, None], torch.linspace(0, 2.5, 26)[:, None, None]
+    constant, scales = torch.from_numpy(truth.intercept)[:, None], torch.linspace(0, 2.5, 26)[:, None, None]
 
     def rescaled_loss(snapshots: Sequence[Snapshot]) -> float:
         scores = torch.cat([snapshot.scores for snapshot in snapshots], dim=-1).mean(0)
         rescaled = constant + scales * (scores - scores.mean(-1, keepdim=True))
-        return float(loss(rescaled, truth.values, classify=truth.classify).min().nan_to_num(np.inf))
+        return float(truth.loss(rescaled).min().nan_to_num(np.inf))
 
     return list(min(zip(*folds, strict=True), key=rescaled_loss))
 
 
 def has_diverged(scores: torch.Tensor, truth: Targets) -> bool:
-    baseline = loss(torch.from_numpy(truth.constant)[:, None], truth.values, classify=truth.classify)
-    return not (loss(scores, truth.values, classify=truth.classify) < 1e4 * (1 + baseline)).all()
+    baseline = truth.loss(torch.from_numpy(truth.intercept)[:, None])
+    return not (truth.loss(scores) < 1e4 * (1 + baseline)).all()

@@ -1,0 +1,80 @@
+"""Each sample's share of reads in a tree's clades, from a sparse table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from ..cohort.counts import Counts
+from ..compute.jit import compiled
+from ..phylogeny.tree import Tree
+
+MAX_CLADE_INPUTS = 30_000
+"""Past this many tips and clades, the rarest are read only through the clades above them."""
+
+
+def clade_shares(tree: Tree, nodes: np.ndarray, counts: Counts) -> sparse.csr_array:
+    """``[samples, nodes]``, as float32."""
+    blocks = list(_blocks(tree, nodes, counts))
+    return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+
+
+def common_clades(tree: Tree, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+    """The tips and clades found in enough samples, less those that mostly repeat one child.
+
+    Also gives the geometric mean of each one's share where it is present.
+    """
+    present, log_sum = np.zeros(len(tree)), np.zeros(len(tree))
+    for block in _blocks(tree, np.arange(len(tree)), counts):
+        present += np.bincount(block.indices, minlength=len(tree))
+        log_sum += np.bincount(block.indices, np.log(block.data), minlength=len(tree))
+    common = present >= np.clip(0.02 * len(counts), 3, 20)
+    chosen = common & (np.bincount(tree.parent[1:], common[1:], minlength=len(tree)) != 1)
+    nodes = np.flatnonzero(chosen[1:]) + 1
+    if not len(nodes):
+        raise ValueError("No feature or clade is found in 3 samples, so nothing can be learned. Check the table.")
+    nodes = np.sort(nodes[np.argsort(-present[nodes], kind="stable")[:MAX_CLADE_INPUTS]])
+    return nodes, np.exp(log_sum[nodes] / present[nodes]).astype(np.float32)
+
+
+def _blocks(tree: Tree, nodes: np.ndarray, counts: Counts) -> Iterator[sparse.csr_array]:
+    """Each sample's share of reads in each of ``nodes``, some samples at a time."""
+    start, stop = (bound[nodes].astype(np.uint32) for bound in tree.tip_range)
+    shares, step = counts.proportions(), max(1, 2**22 // len(nodes))
+    features, offsets = shares.indices.astype(np.int32, copy=False), shares.indptr.astype(np.int64)
+    capacity = min(step, len(counts)) * len(nodes) + 1
+    data, indices = np.empty(capacity, np.float32), np.empty(capacity, np.int32)
+    for first in range(0, len(counts), step):
+        rows = offsets[first : first + step + 1]
+        indptr = _sum_ranges(rows, features, shares.data, shares.shape[1], start, stop, data, indices)
+        block = data[: indptr[-1]].copy(), indices[: indptr[-1]].copy(), indptr
+        yield sparse.csr_array(block, shape=(len(rows) - 1, len(nodes)))
+
+
+@compiled
+def _sum_ranges(
+    rows: np.ndarray,
+    features: np.ndarray,
+    shares: np.ndarray,
+    n_features: int,
+    start: np.ndarray,
+    stop: np.ndarray,
+    data: np.ndarray,
+    indices: np.ndarray,
+) -> np.ndarray:
+    """Fill a CSR matrix with each row's sums over ranges of columns, as differences of a running sum."""
+    indptr, running, count = np.zeros(len(rows), np.int32), np.zeros(n_features + 1), np.uint64(0)
+    for row in range(len(rows) - 1):
+        running[:] = 0
+        for k in range(rows[row], rows[row + 1]):
+            running[features[k] + 1] = shares[k]
+        total = 0.0
+        for column in range(n_features + 1):
+            total += running[column]
+            running[column] = total
+        for node in range(len(start)):
+            share = running[stop[node]] - running[start[node]]
+            data[count], indices[count] = share, node
+            count += np.uint64(share > 0)
+        indptr[row + 1] = count
+    return indptr

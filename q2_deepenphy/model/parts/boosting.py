@@ -1,0 +1,103 @@
+"""Boosted thresholds on the networks' inputs, for the sharp effects that networks smooth over.
+
+The trees are symmetric: one question per level. That makes them small plain arrays with exact
+Shapley values, and drawing their candidates by relevance makes them quick among thousands of inputs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ...stored import Fields, Stored
+from ..batch import Batch, Frame
+from ..training import Fold, Training
+from .base import Learner, Trained
+from .growing import N_LEVELS, Binned, Rounds, boost
+
+
+@dataclass(frozen=True, eq=False)
+class Boosting(Learner):
+    """Bit ``d`` of a sample's leaf is ``x[inputs[round, d]] > thresholds[round, d]``.
+
+    ``leaves`` is ``[rounds, 2 ** N_LEVELS, outputs]``, and the rounds' scores add up.
+    """
+
+    tag = "boosting"
+    title = "boosted trees"
+
+    view: str
+    inputs: np.ndarray
+    thresholds: np.ndarray
+    leaves: np.ndarray
+
+    @classmethod
+    def train(cls, training: Training) -> Trained:
+        view = training.settings.transform
+        binned = Binned.of(training.inputs(view), training.spread(view))
+
+        def run(fold: Fold) -> tuple[Rounds, np.ndarray]:
+            return boost(
+                binned,
+                training.targets,
+                training=fold.training,
+                relevance=training.correlations(view, fold) ** 2,
+                n_rounds=training.settings.n_trees,
+                rng=fold.rng,
+                on_step=training.threads.check,
+            )
+
+        rounds, scores = zip(*training.threads.map(run, training.folds), strict=True)
+        inputs, thresholds, leaves = map(np.concatenate, zip(*rounds, strict=True))
+        held_out = np.hstack([own[:, fold.validation] for own, fold in zip(scores, training.folds, strict=True)])
+        part = cls(view, inputs, thresholds, leaves / np.float32(len(rounds)))
+        return Trained(part, torch.from_numpy(held_out).double()[None])
+
+    def scores(self, batch: Batch) -> torch.Tensor:
+        leaf = self._leaf(batch.inputs(self.view).numpy())
+        return torch.from_numpy(self.leaves[np.arange(len(leaf))[:, None], leaf].sum(0, dtype=float).T)[None]
+
+    def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
+        x = batch.inputs(self.view)
+        shares = self._shapley(x.numpy(), multipliers[0].numpy()).reshape(-1, x.shape[1])
+        by_input = torch.zeros_like(x).index_add_(0, torch.from_numpy(self.inputs.ravel()), torch.from_numpy(shares))
+        return batch.to_features(self.view, by_input.numpy())
+
+    def facts(self) -> dict[str, str | int]:
+        return {"Boosted trees, over all validation folds": len(self.leaves)}
+
+    def store(self) -> Stored:
+        return {"view": self.view, "inputs": self.inputs, "thresholds": self.thresholds, "leaves": self.leaves}
+
+    @classmethod
+    def load(cls, fields: Fields, frame: Frame) -> "Boosting":
+        view = fields.choice("view", frame.views)
+        inputs = fields.indices("inputs", (None, N_LEVELS), limit=view.n_inputs)
+        return cls(
+            view=view.tag,
+            inputs=inputs,
+            thresholds=fields.numbers("thresholds", inputs.shape, np.float32),
+            leaves=fields.numbers("leaves", (len(inputs), 2**N_LEVELS, frame.objective.n_outputs), np.float32),
+        )
+
+    def _leaf(self, x: np.ndarray) -> np.ndarray:
+        answers = (x[self.inputs] > self.thresholds[..., None]).view(np.uint8)
+        return np.bitwise_or.reduce([answers[:, level] << level for level in range(N_LEVELS)])
+
+    def _shapley(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Each question's share ``[rounds, N_LEVELS, samples]`` of the weighted scores, against the first sample."""
+        leaf, rounds = self._leaf(x), np.arange(len(self.leaves))[:, None]
+        weighted = self.leaves @ weights.astype(np.float32)
+        samples, reference = np.arange(x.shape[1]), leaf[:, :1]
+        worth = [
+            weighted[rounds, (leaf & known) | (reference & (2**N_LEVELS - 1 - known)), samples]
+            for known in range(2**N_LEVELS)
+        ]
+        shares = np.zeros((len(leaf), N_LEVELS, x.shape[1]), np.float32)
+        for level in range(N_LEVELS):
+            for known in range(2**N_LEVELS):
+                if not known >> level & 1:
+                    gain = worth[known | 1 << level] - worth[known]
+                    shares[:, level] += gain / (N_LEVELS * math.comb(N_LEVELS - 1, known.bit_count()))
+        return shares

@@ -1,0 +1,1 @@
+"""The stored model: its file, its schema, and migrations from earlier formats."""

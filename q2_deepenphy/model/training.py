@@ -1,0 +1,91 @@
+"""One cohort, split into validation folds, as the learners of one fit share it."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+import numpy as np
+
+from ..cohort.training import Cohort
+from ..compute.progress import Progress
+from ..compute.threads import Threads
+from ..features.covariates import Covariate
+from ..features.inputs import Inputs
+from ..features.views import VIEWS, View
+from .objectives.targets import Targets
+from .settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The rows that train and that validate, and the random numbers that this fold's learners draw in turn."""
+
+    training: np.ndarray
+    validation: np.ndarray
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training:
+    """What is costly is computed when a learner first asks, and kept. ``views`` holds those asked for."""
+
+    cohort: Cohort
+    targets: Targets
+    covariates: list[Covariate]
+    folds: list[Fold]
+    settings: Settings
+    threads: Threads
+    device: str
+    progress: Progress
+    views: dict[str, View] = field(default_factory=dict)
+    _results: dict[object, object] = field(default_factory=dict)
+    _locks: dict[object, threading.Lock] = field(default_factory=dict)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Each fold's validation rows in turn."""
+        return np.concatenate([fold.validation for fold in self.folds])
+
+    def view(self, tag: str) -> View:
+        self.inputs(tag)
+        return self.views[tag]
+
+    def inputs(self, view: str) -> Inputs:
+        """All samples' inputs."""
+
+        def fit() -> Inputs:
+            self.views[view], inputs = VIEWS[view].fit(
+                self.cohort.tree, self.covariates, self.cohort.samples, centred=self.settings.preset.centre_inputs
+            )
+            return inputs
+
+        return self._once(("inputs", view), fit)
+
+    def spread(self, view: str) -> np.ndarray:
+        """Each input's root mean square."""
+        weights = np.full((1, len(self.cohort)), 1 / len(self.cohort))
+        return self._once(("spread", view), lambda: np.sqrt(self.inputs(view).moments(weights)[1]))
+
+    def correlations(self, view: str, fold: Fold) -> np.ndarray:
+        """Each input's absolute correlation with the fold's training outcomes; the root mean square over classes."""
+
+        def correlate() -> np.ndarray:
+            rows = fold.training
+            y = self.targets.values.numpy()[:, rows].astype(float)
+            weights = np.zeros((1 + len(y), len(self.cohort)))
+            weights[0, rows] = 1
+            weights[1:, rows] = (y - y.mean(1, keepdims=True)) / (y.std(1, keepdims=True) + 1e-12)
+            sums, squares = self.inputs(view).moments(weights / len(rows))
+            variance = np.maximum(squares - sums[0] ** 2, 0) + 1e-5 * squares + 1e-12
+            return np.sqrt((sums[1:] ** 2).mean(0) / variance) + 1e-6
+
+        return self._once(("correlations", view, fold), correlate)
+
+    def _once(self, key: object, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._results:
+                self._results[key] = compute()
+        return cast(T, self._results[key])
