@@ -61,7 +61,7 @@ def feature_importance(model: Model, samples: Samples, machine: Machine) -> pd.S
 
     def run(batch: Batch) -> np.ndarray:
         multipliers, _ = _link_multipliers(model, model.scores(batch), None)
-        return np.abs(model.attribute(batch, multipliers)[:, 1:]).sum(1)
+        return np.abs(model.attribute(batch, multipliers)[:, 1:].astype(np.float32)).sum(1, dtype=float)
 
     sums = model.map_batches(run, samples.take(rows), machine, with_reference=True)
     importance = pd.Series(sum(sums) / len(rows), pd.Index(column_names(model), name="feature"), name="importance")

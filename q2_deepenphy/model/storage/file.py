@@ -84,10 +84,8 @@ def read_model(file: BinaryIO) -> Model:
             description, packed = _member(tar, _DESCRIPTION), _member(tar, _ARRAYS)
             values = json.loads(description)
             version = Fields(values, "file").whole("format_version", 1)
-            # Format 1 has no checksum.
-            if (version > 1 or _CHECKSUM in tar.getnames()) and _member(tar, _CHECKSUM) != _checksum(
-                description, packed
-            ):
+            signed = _CHECKSUM in tar.getnames() or 1 < version <= FORMAT_VERSION  # Format 1 has no checksum.
+            if signed and _member(tar, _CHECKSUM) != _checksum(description, packed):
                 raise ValueError("its checksum does not match")
         if version > FORMAT_VERSION:
             raise ModelFileError(

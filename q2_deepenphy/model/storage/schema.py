@@ -25,10 +25,10 @@ def store_model(model: Model) -> Stored:
         "covariates": [_store_covariate(covariate) for covariate in model.covariates],
         "views": [{"tag": view.tag, **view.store()} for view in model.views.values()],
         "parts": [{"tag": part.tag, **part.store()} for part in model.parts],
-        "blend": model.blend and model.blend.store(),
-        "depth_correction": model.depth_correction and model.depth_correction.store(),
-        "familiarity": model.familiarity and model.familiarity.store(),
-        "evidence": model.evidence and model.evidence.store(),
+        "blend": model.blend.store() if model.blend else None,
+        "depth_correction": model.depth_correction.store() if model.depth_correction else None,
+        "familiarity": model.familiarity.store() if model.familiarity else None,
+        "evidence": model.evidence.store() if model.evidence else None,
         "record": model.record.store(),
     }
 
