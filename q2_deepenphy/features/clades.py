@@ -19,22 +19,28 @@ def clade_shares(tree: Tree, nodes: np.ndarray, counts: Counts) -> sparse.csr_ar
     return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
 
 
+def usual_shares(tree: Tree, nodes: np.ndarray, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
+    """How many samples hold each of ``nodes``, and the geometric mean of its share in those."""
+    present, log_sum = np.zeros(len(nodes)), np.zeros(len(nodes))
+    for block in _blocks(tree, nodes, counts):
+        present += np.bincount(block.indices, minlength=len(nodes))
+        log_sum += np.bincount(block.indices, np.log(block.data), minlength=len(nodes))
+    return present, np.exp(log_sum / np.maximum(present, 1)).astype(np.float32)
+
+
 def common_clades(tree: Tree, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
     """The tips and clades found in enough samples, less those that mostly repeat one child.
 
     Also gives the geometric mean of each one's share where it is present.
     """
-    present, log_sum = np.zeros(len(tree)), np.zeros(len(tree))
-    for block in _blocks(tree, np.arange(len(tree)), counts):
-        present += np.bincount(block.indices, minlength=len(tree))
-        log_sum += np.bincount(block.indices, np.log(block.data), minlength=len(tree))
+    present, usual = usual_shares(tree, np.arange(len(tree)), counts)
     common = present >= np.clip(0.02 * len(counts), 3, 20)
     chosen = common & (np.bincount(tree.parent[1:], common[1:], minlength=len(tree)) != 1)
     nodes = np.flatnonzero(chosen[1:]) + 1
     if not len(nodes):
         raise ValueError("No feature or clade is found in 3 samples, so nothing can be learned. Check the table.")
     nodes = np.sort(nodes[np.argsort(-present[nodes], kind="stable")[:MAX_CLADE_INPUTS]])
-    return nodes, np.exp(log_sum[nodes] / present[nodes]).astype(np.float32)
+    return nodes, usual[nodes]
 
 
 def _blocks(tree: Tree, nodes: np.ndarray, counts: Counts) -> Iterator[sparse.csr_array]:

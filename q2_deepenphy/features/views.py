@@ -12,7 +12,7 @@ from ..cohort.counts import Counts
 from ..cohort.samples import Samples
 from ..phylogeny.tree import Tree
 from ..stored import Fields, Stored
-from .clades import clade_shares, common_clades
+from .clades import clade_shares, common_clades, usual_shares
 from .covariates import Covariate, encode_covariates
 from .inputs import Inputs
 
@@ -36,9 +36,20 @@ class View(ABC):
     reference: np.ndarray
 
     @classmethod
-    def fit(cls, tree: Tree, covariates: list[Covariate], samples: Samples, *, centred: bool) -> tuple["View", Inputs]:
-        """The view, and the inputs of its training samples."""
-        view = cls._uncentred(tree, covariates, samples.counts)
+    def fit(
+        cls,
+        tree: Tree,
+        covariates: list[Covariate],
+        samples: Samples,
+        *,
+        centred: bool,
+        nodes: np.ndarray | None = None,
+    ) -> tuple["View", Inputs]:
+        """The view, and the inputs of its training samples.
+
+        Given ``nodes``, it reads nothing but them and each sample's total.
+        """
+        view = cls._uncentred(tree, covariates, samples.counts, nodes)
         inputs = view.inputs(samples)
         mean = inputs.moments(np.full((1, len(samples)), 1 / len(samples)))[0][0].astype(np.float32)
         view = replace(view, centre=mean) if centred else replace(view, reference=mean)
@@ -88,7 +99,9 @@ class View(ABC):
 
     @classmethod
     @abstractmethod
-    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "View": ...
+    def _uncentred(
+        cls, tree: Tree, covariates: list[Covariate], counts: Counts, nodes: np.ndarray | None
+    ) -> "View": ...
 
     @classmethod
     @abstractmethod
@@ -114,8 +127,12 @@ class CladeTotals(View):
     midpoint: np.ndarray
 
     @classmethod
-    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "CladeTotals":
-        nodes, midpoint = common_clades(tree, counts)
+    def _uncentred(
+        cls, tree: Tree, covariates: list[Covariate], counts: Counts, nodes: np.ndarray | None
+    ) -> "CladeTotals":
+        nodes, midpoint = (
+            common_clades(tree, counts) if nodes is None else (nodes, usual_shares(tree, nodes, counts)[1])
+        )
         return cls(tree, covariates, nodes, _zeros(nodes, covariates), _zeros(nodes, covariates), midpoint)
 
     def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
@@ -145,7 +162,13 @@ class LogRatios(View):
     usual_reads: float
 
     @classmethod
-    def _uncentred(cls, tree: Tree, covariates: list[Covariate], counts: Counts) -> "LogRatios":
+    def _uncentred(
+        cls, tree: Tree, covariates: list[Covariate], counts: Counts, nodes: np.ndarray | None
+    ) -> "LogRatios":
+        if nodes is not None:
+            raise ValueError(
+                "Centred log ratios read every feature, so they allow no panel. Use transform 'clade-totals'."
+            )
         # Proportions hint at their reads: the smallest is about one.
         usual = float(np.median(np.where(_are_reads(counts), counts.sample_totals, 1 / counts.detection_limits)))
         return cls(tree, covariates, tree.tips, _zeros(tree.tips, covariates), _zeros(tree.tips, covariates), usual)

@@ -30,7 +30,10 @@ class Fold:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Training:
-    """What is costly is computed when a learner first asks, and kept. ``views`` holds those asked for."""
+    """What is costly is computed when a learner first asks, and kept. ``views`` holds those asked for.
+
+    With a ``panel``, they read only those nodes of the tree.
+    """
 
     cohort: Cohort
     targets: Targets
@@ -40,6 +43,7 @@ class Training:
     threads: Threads
     device: str
     progress: Progress
+    panel: np.ndarray | None = None
     views: dict[str, View] = field(default_factory=dict)
     _results: dict[object, object] = field(default_factory=dict)
     _locks: dict[object, threading.Lock] = field(default_factory=dict)
@@ -58,7 +62,11 @@ class Training:
 
         def fit() -> Inputs:
             self.views[view], inputs = VIEWS[view].fit(
-                self.cohort.tree, self.covariates, self.cohort.samples, centred=self.settings.preset.centre_inputs
+                self.cohort.tree,
+                self.covariates,
+                self.cohort.samples,
+                centred=self.settings.preset.centre_inputs,
+                nodes=self.panel,
             )
             return inputs
 
