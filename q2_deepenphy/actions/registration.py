@@ -73,6 +73,7 @@ def _register(plugin: Plugin, declared: _Declaration, citations: Citations) -> N
     # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
     views = {} if first == "ctx" else {name: _view(hint) for name, hint in function.__annotations__.items()}
     function.__annotations__ = inspect.unwrap(function).__annotations__ = views
+    function.__dict__["__signature__"] = inspect.signature(function)  # QIIME 2 2024.5 does not look behind a wrapper.
     example = getattr(examples, function.__name__, None)
     registry.register_function(
         function,
