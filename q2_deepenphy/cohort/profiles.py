@@ -13,7 +13,7 @@ _LAST_DIGIT = (1e-6, 1e-4)
 """The range, as a share of the sample, in which a profile's last printed digit is taken to lie."""
 _FLOAT_ERROR = 1e-12
 _SLACK = 0.1
-"""The share of a stacked sample that may break the pattern, as it does after rows were rescaled or removed."""
+"""The share of a stacked sample's finest reads that may break the pattern, as after rescaling rows."""
 
 
 class _Nesting(NamedTuple):
@@ -74,10 +74,10 @@ def _is_stacked(values: np.ndarray, parent: np.ndarray, level: np.ndarray) -> bo
     row further up that is the sum of its parts.
     """
     below = _sum_of_children(values, parent)
-    if np.maximum(below - values, 0).sum() > _SLACK * values[parent < 0].sum():
+    finest = (below == 0) & (level > level.min())
+    if np.maximum(below - values, 0).sum() > _SLACK * values[finest].sum():
         return False
     summed = (level[parent] == level - 1) | np.isclose(below, values, rtol=1e-3, atol=0)[parent]
-    finest = (below == 0) & (level > level.min())
     return bool(values[finest & (parent >= 0) & summed].sum() > (1 - _SLACK) * values[finest].sum())
 
 

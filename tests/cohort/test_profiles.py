@@ -48,7 +48,13 @@ def test_reads_that_stop_higher_are_kept_once():
 
 @pytest.mark.parametrize(
     "reads",
-    [{"k__K": 9, G: 1, A: 50, C: 4}, {G: 60, A: 30, C: 10}, {"k__K": 90, A: 5, C: 5}, {"k__K;__": 9, "k__K;g__G": 1}],
+    [
+        {"k__K": 9, G: 1, A: 50, C: 4},
+        {G: 60, A: 30, C: 10},
+        {"k__K": 95, G: 1, A: 4},
+        {"k__K": 90, A: 5, C: 5},
+        {"k__K;__": 9, "k__K;g__G": 1},
+    ],
 )
 def test_reads_that_are_counted_once_already_are_left_alone(reads):
     assert_same(cleaned(table := pd.DataFrame([reads])), table, rtol=0)
