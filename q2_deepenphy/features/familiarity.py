@@ -116,9 +116,11 @@ class Familiarity:
         table, known = reading.table.take(usable), reading.known.take(usable)
         shares = known.proportions()
         likeness = self.clades(shares)
-        unlike = likeness < min(0.48, 0.75 * self.clades.low)
+        # The likeness of a sample with a few features is much a matter of chance.
+        evidence = richness(known) / (richness(known) + 4)
+        unlike = likeness < evidence * min(0.5, 0.78 * self.clades.low)
         if not reading.is_mapped:  # Mapping finds a feature's relatives, which need not be the common ones.
-            unlike |= self.features(shares) < self._least_feature_likeness
+            unlike |= self.features(shares) < evidence * self._least_feature_likeness
         faults = {
             Flag.TRAINING: self._trained_on(reading)[usable],
             Flag.RENUMBERED: np.full(len(known), self.is_renumbered(reading)),

@@ -76,7 +76,7 @@ class Markers:
         directions = _directions(levels)
         n_different = len(levels) ** 2 / max(np.square(directions.T @ directions).sum(), 1e-9)
         agreement = _agreement(_directions(levels - levels.mean(axis=0)), self.patterns)
-        return bool(n_different >= 5 and agreement < min(1.5, 1 + (self.expected - 1) / 4))
+        return bool(n_different >= 6.5 and agreement < min(1.5, 1 + (self.expected - 1) / 4))
 
 
 def serial_numbers(feature_ids: pd.Index) -> np.ndarray | None:

@@ -8,7 +8,7 @@ from ...cohort.counts import Counts
 from ...stored import Fields, Stored
 from .flags import Flag
 
-ENOUGH_READS = 500
+_ENOUGH_READS = 500
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,30 @@ class Shape:
 
     def faults(self, table: Counts, known: Counts) -> dict[Flag, np.ndarray]:
         """Which samples have each fault. All have reads, and ``known`` is ``table`` in the trained features."""
-        found, n_known = richness(table), richness(known)
-        n_features = np.count_nonzero(known.feature_totals)
-        truncated = (table.detection_limits > max(0.003, 3 * self.high_limit)) & (found < self.low_richness)
+        found, spread = richness(table), _spread(table)
+        equal = (found >= 5) & (spread < min(1.001, self.spread / 2))
         return {
-            Flag.NO_ZEROS: (n_known >= 0.99 * n_features) & (n_known > 1.25 * self.high_richness),
-            Flag.FLAT: (found >= 3) & (_spread(table) < min(1.001, self.spread / 2))
-            | (found >= 30) & (_spread(table) < min(20, self.spread / 20)),
-            Flag.FEW_READS: has_few_reads(table, min(ENOUGH_READS, self.reads / 4)),
-            Flag.FEW_FEATURES: truncated | (found < self.low_richness / 5),
+            Flag.NO_ZEROS: self._have_pseudocounts(known),
+            Flag.FLAT: equal | ((found >= 30) & (spread < min(20, self.spread / 20))),
+            Flag.FEW_READS: has_few_reads(table, min(_ENOUGH_READS, self.reads / 4)),
+            Flag.FEW_FEATURES: self._lack_rare_features(table),
         }
+
+    def _have_pseudocounts(self, known: Counts) -> np.ndarray:
+        """A sample holds all of its table's features, far more than usual, and many at its very lowest value."""
+        data, starts, found = known.matrix.data, known.matrix.indptr[:-1], richness(known)
+        lowest = np.add.reduceat(data == np.repeat(np.minimum.reduceat(data, starts), found), starts, dtype=int)
+        full = (found >= 0.99 * np.count_nonzero(known.feature_totals)) & (found > 1.25 * self.high_richness)
+        return full & (lowest >= 0.05 * found)
+
+    def _lack_rare_features(self, table: Counts) -> np.ndarray:
+        found, limits = richness(table), table.detection_limits
+        if len(table) >= 10 and found.max() <= min(50, 0.6 * self.richness):
+            return np.ones(len(table), bool)
+        cut_off = (limits > max(0.003, 3 * self.high_limit)) & (found < self.low_richness)
+        # Where some training samples are poor in features, so is one that a single microbe has taken over.
+        taken_over = (limits * _spread(table) > 0.6) & (self.low_richness < 50)
+        return (cut_off | (found < min(30, self.low_richness / 4))) & ~taken_over
 
 
 def richness(counts: Counts) -> np.ndarray:
