@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..notes import some, warn
+from ..notes import some
 from .counts import Counts
 from .covariates import select_columns
 from .matching import align_features, clean_profile
@@ -95,15 +95,12 @@ def align_samples(
     """Align new samples, in their own order, to the features and covariates of a model."""
     reading = Reading.of(counts, feature_ids)
     reading.refuse_if_unknown()
-    known, totals, known_totals = reading.known, reading.totals, reading.known.sample_totals
-    empty = known_totals == 0
+    known, empty = reading.known, reading.known.sample_totals == 0
     if empty.all() or (empty.any() and not skip_empty):
         raise ValueError(
             f"Samples {some(counts.sample_ids[empty])} have no reads on the model's features. "
             "Remove them, or set skip_empty_samples (--p-skip-empty-samples) to predict the others."
         )
-    if (strange := ~empty & (known_totals < totals / 2)).any():
-        warn(f"Most reads of {some(counts.sample_ids[strange])} lie on unknown features.")
 
     frame = pd.DataFrame(index=counts.sample_ids)
     if covariate_names:

@@ -12,7 +12,7 @@ from ..stored import Fields, Stored
 from .checks.fingerprint import Fingerprint
 from .checks.flags import OK, Flag
 from .checks.likeness import Likeness, broad_clades
-from .checks.numbering import Markers, is_numbered_by_own_reads, serial_numbers
+from .checks.numbering import Markers, is_numbered_by_abundance, is_numbered_by_own_reads, serial_numbers
 from .checks.shape import Shape, has_few_reads, richness
 
 _FEW_READS_FOR_ANY_MODEL = 100
@@ -42,12 +42,12 @@ class Familiarity:
         trained = cohort.samples.counts.feature_totals > 0
         counts = cohort.samples.counts.with_features(cohort.samples.counts.feature_ids[trained])
         shares = counts.proportions()
-        markers = Markers.fit(shares, cohort.groups)
+        markers, held_out = Markers.fit(shares, cohort.groups), cohort.groups % 3 == 1
         return cls(
             feature_ids=list(counts.feature_ids),
             shape=Shape.fit(counts),
-            features=Likeness.fit(shares, np.arange(trained.sum())),
-            clades=Likeness.fit(shares, pd.factorize(broad_clades(cohort.tree)[trained])[0]),
+            features=Likeness.fit(shares, np.arange(trained.sum()), held_out, centred=True),
+            clades=Likeness.fit(shares, pd.factorize(broad_clades(cohort.tree)[trained])[0], held_out, centred=False),
             markers=markers,
             fingerprint=Fingerprint.fit(counts, markers.levels(shares)),
         )
@@ -94,18 +94,14 @@ class Familiarity:
         known = reading.known.take(reading.known.sample_totals > 0)
         if reading.is_mapped or not len(known) or serial_numbers(known.feature_ids) is None:
             return False
-        if self.fingerprint.knows_features_of(known):
-            return False
-        shares = known.proportions()
-        return bool(
-            is_numbered_by_own_reads(reading.table)
-            or (len(known) >= 5 and np.median(self.features(shares)) < self._least_feature_likeness)
-            or self.markers.are_scrambled(self.markers.levels(shares))
+        shares, usual = known.proportions(), self.features.usual
+        levels = self.markers.levels(shares)
+        suspect = (
+            (len(known) >= 10 and usual > 0.3 and np.percentile(self.features(shares), 75) < 0.3 * usual)
+            or is_numbered_by_own_reads(reading.table)
+            or (is_numbered_by_abundance(known) and self.markers.are_scrambled(levels))
         )
-
-    @property
-    def _least_feature_likeness(self) -> float:
-        return min(0.3, 0.5 * self.features.low)
+        return suspect and not self.fingerprint.knows_features_of(known, levels)
 
     def _trained_on(self, reading: Reading) -> np.ndarray:
         levels = self.markers.levels(reading.known.proportions())
@@ -119,8 +115,9 @@ class Familiarity:
         # The likeness of a sample with a few features is much a matter of chance.
         evidence = richness(known) / (richness(known) + 4)
         unlike = likeness < evidence * min(0.5, 0.78 * self.clades.low)
-        if not reading.is_mapped:  # Mapping finds a feature's relatives, which need not be the common ones.
-            unlike |= self.features(shares) < evidence * self._least_feature_likeness
+        # Mapping finds a feature's relatives, which need not be the common ones.
+        if not reading.is_mapped and self.features.low > 0.1:
+            unlike |= self.features(shares) < evidence * min(0.18, 0.45 * self.features.low)
         faults = {
             Flag.TRAINING: self._trained_on(reading)[usable],
             Flag.RENUMBERED: np.full(len(known), self.is_renumbered(reading)),

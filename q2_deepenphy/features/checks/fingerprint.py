@@ -65,21 +65,22 @@ class Fingerprint:
         found = (seen & sure).any(axis=0)
         # A very simple profile counts only under its own id, or beside samples that are surely trained on.
         found |= seen[0] & (found.any() | np.isin(names ^ keys[0], self.names))
-        named = self.has_names(counts.sample_ids) & ~found
-        if named.any() and self._echoes(names[named], levels[named]):
-            found |= named
+        if self._echoes(counts.sample_ids[~found], levels[~found]):
+            found |= self.has_names(counts.sample_ids)
         return found & (counts.sample_totals > 0)
 
     def has_names(self, sample_ids: pd.Index) -> np.ndarray:
         return np.isin(_name_keys(sample_ids), self.names)
 
-    def knows_features_of(self, known: Counts) -> bool:
-        """Whether some sample is surely a training sample under the same feature ids, which so mean the same."""
+    def knows_features_of(self, known: Counts, levels: np.ndarray) -> bool:
+        """Whether some samples are surely training samples under the same feature ids, which so mean the same."""
         keys, sure = _profile_keys(known, known)
-        return bool((np.isin(keys, self.profiles) & sure)[:-1].any())
+        return bool((np.isin(keys, self.profiles) & sure)[:-1].any()) or self._echoes(known.sample_ids, levels)
 
-    def _echoes(self, names: np.ndarray, levels: np.ndarray) -> bool:
+    def _echoes(self, sample_ids: pd.Index, levels: np.ndarray) -> bool:
         """Whether samples with the ids of training samples resemble those very samples, far beyond chance."""
+        named = self.has_names(sample_ids)
+        names, levels = _name_keys(sample_ids[named]), levels[named]
         overlap = levels @ self.echo.T
         total = (_signs(names, len(self.echo)) * overlap).sum()
         if_identical = len(self.echo) * np.square(levels).sum()

@@ -1,6 +1,6 @@
 """Whether a sample's microbes are those that are common in the training samples."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ class Likeness:
     """How common each of some groups of features was in training.
 
     A sample's likeness is the commonness of its groups, as a share of the most that a sample with
-    the same abundances could have. So it runs from 0 to 1, however rich the sample is.
+    the same abundances could have. So it is at most 1, however rich the sample is.
 
     Attributes
     ----------
@@ -22,30 +22,37 @@ class Likeness:
         Each feature's group.
     commonness : ndarray
         Each group's mean square root of its share of reads.
-    low : float
-        The 5th percentile of the training samples' likeness.
+    baseline : float
+        The commonness that counts as 0. With their mean, a sample whose ids are mixed up scores about 0.
+    low, usual : float
+        The 5th and 50th percentile of held-out training samples' likeness.
     """
 
     group: np.ndarray
     commonness: np.ndarray
+    baseline: float
     low: float
+    usual: float
 
     @classmethod
-    def fit(cls, shares: sparse.csr_array, group: np.ndarray) -> "Likeness":
-        summed = _summed(shares, group)
-        commonness = summed.sqrt().mean(axis=0).astype(np.float32)
-        return cls(group, commonness, round(float(np.percentile(_likeness(summed, commonness), 5)), 2))
+    def fit(cls, shares: sparse.csr_array, group: np.ndarray, held_out: np.ndarray, *, centred: bool) -> "Likeness":
+        roots = _summed(shares, group).sqrt()
+        commonness, without = roots.mean(axis=0), roots[np.flatnonzero(~held_out)].mean(axis=0)
+        baseline = float(commonness.mean()) * centred
+        low, usual = np.percentile(_likeness(roots[np.flatnonzero(held_out)], without - baseline), [5, 50]).round(2)
+        return cls(group, commonness.astype(np.float32), baseline, float(low), float(usual))
 
     def store(self) -> Stored:
-        return {"group": self.group, "commonness": self.commonness, "low": self.low}
+        return asdict(self)
 
     @classmethod
     def load(cls, fields: Fields, n_features: int) -> "Likeness":
         group = fields.indices("group", (n_features,), limit=n_features)
-        return cls(group, fields.numbers("commonness", (group.max() + 1,), np.float32), fields.number("low"))
+        commonness = fields.numbers("commonness", (group.max() + 1,), np.float32)
+        return cls(group, commonness, *map(fields.number, ("baseline", "low", "usual")))
 
     def __call__(self, shares: sparse.csr_array) -> np.ndarray:
-        return _likeness(_summed(shares, self.group), self.commonness)
+        return _likeness(_summed(shares, self.group).sqrt(), self.commonness - self.baseline)
 
 
 def broad_clades(tree: Tree) -> np.ndarray:
@@ -69,8 +76,8 @@ def _summed(shares: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
     return shares @ sparse.csr_array((np.ones(len(group)), (np.arange(len(group)), group)))
 
 
-def _likeness(shares: sparse.csr_array, commonness: np.ndarray) -> np.ndarray:
-    weights, best = shares.sqrt().sqrt(), np.sort(commonness)
+def _likeness(roots: sparse.csr_array, commonness: np.ndarray) -> np.ndarray:
+    weights, best = roots.sqrt(), np.sort(commonness)
     rows = (np.sort(weights.data[start:stop]) for start, stop in zip(weights.indptr, weights.indptr[1:], strict=False))
     most = np.array([row @ best[len(best) - len(row) :] for row in rows])
-    return weights @ commonness / np.maximum(most, 1e-30)
+    return np.clip(weights @ commonness / np.maximum(most, 1e-9), -1, 1)

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from ...cohort.counts import Counts
 from ...stored import Fields, Stored
 
 _N_MARKERS = 200
 _MAX_PATTERNS = 12
+_MAX_COMPARED = 1000
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 _RUN_PREFIX = re.compile(r"(z?otu|[ae]?sv|denovo|seq|feature|cluster)[\W_]*", re.IGNORECASE)
 
@@ -48,10 +50,10 @@ class Markers:
         features = np.sort(np.argsort(-variance, kind="stable")[:_N_MARKERS])
         values = roots[:, features].toarray()
         mean, sd = values.mean(axis=0).astype(np.float32), np.maximum(values.std(axis=0), 1e-6).astype(np.float32)
-        directions, held_out = _directions((values - mean) / sd), groups % 3 == 0
+        levels, step = (values - mean) / sd, 1 + len(values) // _MAX_COMPARED
         count = max(1, min(_MAX_PATTERNS, len(values) // 10, len(features) // 8))
-        expected = _agreement(directions[held_out], _principal_axes(directions[~held_out], count))
-        return cls(features, mean, sd, _principal_axes(directions, count), round(expected, 1))
+        expected = _held_out_agreement(levels[::step], groups[::step], count)
+        return cls(features, mean, sd, _principal_axes(_directions(levels), count), round(expected, 1))
 
     def store(self) -> Stored:
         arrays = {"features": self.features, "mean": self.mean, "sd": self.sd, "patterns": self.patterns}
@@ -75,8 +77,7 @@ class Markers:
             return False
         directions = _directions(levels)
         n_different = len(levels) ** 2 / max(np.square(directions.T @ directions).sum(), 1e-9)
-        agreement = _agreement(_directions(levels - levels.mean(axis=0)), self.patterns)
-        return bool(n_different >= 6.5 and agreement < min(1.5, 1 + (self.expected - 1) / 4))
+        return bool(n_different >= 6.5 and _agreement(levels, self.patterns) < min(1.5, 1 + (self.expected - 1) / 4))
 
 
 def serial_numbers(feature_ids: pd.Index) -> np.ndarray | None:
@@ -86,6 +87,12 @@ def serial_numbers(feature_ids: pd.Index) -> np.ndarray | None:
         return None
     numbers = np.array([int(part[2]) for part in parts if part])
     return numbers if _RUN_PREFIX.fullmatch(prefixes.pop()) or np.median(numbers) <= 5 * len(numbers) else None
+
+
+def is_numbered_by_abundance(counts: Counts) -> bool:
+    """Whether lower numbers mostly have more reads."""
+    ranks = pd.DataFrame({"number": serial_numbers(counts.feature_ids), "reads": counts.feature_totals}).rank()
+    return bool(ranks.corr().iloc[0, 1] < -0.4)
 
 
 def is_numbered_by_own_reads(table: Counts) -> bool:
@@ -107,6 +114,18 @@ def _principal_axes(directions: np.ndarray, count: int) -> np.ndarray:
     return np.linalg.eigh(directions.T @ directions)[1][:, -count:].astype(np.float32)
 
 
-def _agreement(directions: np.ndarray, patterns: np.ndarray) -> float:
-    """The usual share of a sample's variation that lies along the patterns, as a multiple of chance."""
-    return float(np.median(np.square(directions @ patterns).sum(axis=1)) * len(patterns) / patterns.shape[1])
+def _agreement(levels: np.ndarray, patterns: np.ndarray) -> float:
+    """The usual share of the samples' differences that lies along the patterns, as a multiple of chance."""
+    along = np.square(_directions(levels - levels.mean(axis=0)) @ patterns).sum(axis=1)
+    return float(np.median(along) * len(patterns) / patterns.shape[1])
+
+
+def _held_out_agreement(levels: np.ndarray, groups: np.ndarray, count: int) -> float:
+    """Samples that look alike stay together, named as a group or not: one subject's habits are no pattern."""
+    directions = _directions(levels)
+    related = (directions @ directions.T > 0.55) | (groups[:, None] == groups)
+    n_sets, family = connected_components(sparse.csr_array(related), directed=False)
+    if n_sets < 30:
+        return 1.0
+    parts = (family % 3 == k for k in range(3))
+    return float(np.median([_agreement(levels[part], _principal_axes(directions[~part], count)) for part in parts]))
