@@ -1,37 +1,46 @@
 """scikit-learn estimators. They need no QIIME 2."""
 
-import copy
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from os import PathLike
-from typing import Any, TypeVar, cast
+from typing import ClassVar, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from .cohort.counts import Counts, as_counts
-from .cohort.outcome import ClassOutcome, NumberOutcome
+from .cohort.arguments import Arguments, read_arguments
+from .cohort.columns import label
+from .cohort.counts import Table
+from .cohort.outcome import ClassOutcome, NumberOutcome, Outcome
+from .cohort.pairing import Column, as_column, pair
 from .cohort.samples import Samples
 from .cohort.training import build_cohort
 from .compute.devices import Machine
 from .compute.progress import Progress
+from .estimator_base import TreeEstimator
 from .model.ensemble import Model
 from .model.fitting import choose_seed, described, fit_model
+from .model.importance import feature_importance
 from .model.objectives import Classes, Numbers
-from .model.options import Options
+from .model.options import ClassWeight, Options, PresetName, Transform
 from .model.storage.file import read_model_file, write_model_file
+from .notes import some, warn
+from .phylogeny.newick import TreeLike
 
 Self = TypeVar("Self", bound="_DeepEnPhy")
 
 
-class _DeepEnPhy(BaseEstimator):
+class _DeepEnPhy(TreeEstimator):
     """
     Parameters
     ----------
-    tree : skbio.TreeNode, Newick text or path
-        A rooted phylogeny with branch lengths, whose tips are the table's features.
+    tree : skbio.TreeNode, Newick text or path, optional
+        A rooted phylogeny with branch lengths, whose tips are the table's features. Without one, the
+        features' ids must be lineages, and the tree is made from them.
     preset : {"auto", "paper"}
         ``auto`` adapts to the cohort's size and calibrates its predictions. ``paper`` is the published method.
     bandwidths : list of float, optional
@@ -61,9 +70,15 @@ class _DeepEnPhy(BaseEstimator):
         Use only this many taxa or clades, chosen on the training samples.
     prior : fitted estimator or path, optional
         An earlier model of the same outcome, trained on other samples, to build on.
+    keep_outliers : bool
+        For a regressor, train on an outcome that dwarfs the rest. By default it is refused as a likely slip.
 
     Attributes
     ----------
+    feature_names_in_, n_features_in_
+        The columns of ``X``; after ``load``, the model's features.
+    feature_importances_ : ndarray
+        For each of them, its mean absolute attribution in the training samples. Absent after ``load``.
     bandwidths_, n_mlps_, n_parameters_ : list
         One value for each member.
     notes_ : list of Note
@@ -72,11 +87,13 @@ class _DeepEnPhy(BaseEstimator):
         A classifier's class to detect, and the probability above which it is called if ``specificity`` is set.
     """
 
+    _outcome_kind: ClassVar[type[Outcome]]
+
     def __init__(
         self,
-        tree: Any = None,
+        tree: "TreeLike | None" = None,
         *,
-        preset: str = "auto",
+        preset: PresetName = "auto",
         bandwidths: Sequence[float] | None = None,
         width: int | None = None,
         n_layers: int | None = None,
@@ -85,9 +102,9 @@ class _DeepEnPhy(BaseEstimator):
         learning_rate: float | None = None,
         l1: float | None = None,
         l2: float | None = None,
-        transform: str | None = None,
+        transform: Transform | None = None,
         n_trees: int | None = None,
-        class_weight: str | None = None,
+        class_weight: ClassWeight | None = None,
         feature_ids: Sequence[str] | None = None,
         covariate_columns: Sequence[str] | None = None,
         unit_lengths: bool = False,
@@ -99,6 +116,7 @@ class _DeepEnPhy(BaseEstimator):
         specificity: float | None = None,
         panel_size: int | None = None,
         prior: "_DeepEnPhy | str | PathLike[str] | None" = None,
+        keep_outliers: bool = False,
     ) -> None:
         self.tree = tree
         self.preset = preset
@@ -124,34 +142,36 @@ class _DeepEnPhy(BaseEstimator):
         self.specificity = specificity
         self.panel_size = panel_size
         self.prior = prior
+        self.keep_outliers = keep_outliers
 
-    def __sklearn_clone__(self: Self) -> Self:
-        """Clones share the tree and the fitted prior, which never change. Copying a tree fails in scikit-bio 0.6."""
-        parameters = self.get_params(deep=False)
-        return type(self)(parameters.pop("tree"), prior=parameters.pop("prior"), **copy.deepcopy(parameters))
-
-    def fit(self: Self, X: Any, y: Any, groups: Any = None, covariates: pd.DataFrame | None = None) -> Self:
-        """Train on samples by features. pandas objects are aligned by sample id, and arrays by position.
+    def fit(
+        self: Self, X: Table, y: Column, groups: Column | None = None, covariates: pd.DataFrame | None = None
+    ) -> Self:
+        """Train on samples by features. pandas objects are paired by sample id, and arrays by position.
 
         Validation inside the fit never splits one of ``groups``.
         """
-        options, seed = Options.checked(self.get_params(deep=False)), choose_seed(self.random_state)
-        counts, covariates = self._split(X, covariates, self.covariate_columns)
+        parameters, seed = self.get_params(), choose_seed(self.random_state)
+        options = Options.named({field.name: parameters[field.name] for field in fields(Options)})
+        given = self._read(X, y, groups, covariates, self.covariate_columns)
         cohort = build_cohort(
-            counts,
+            given.counts,
             self.tree,
-            y,
-            kind=ClassOutcome if is_classifier(self) else NumberOutcome,
-            groups=groups,
-            covariates=covariates,
+            given.outcome,
+            kind=self._outcome_kind,
+            groups=given.groups,
+            covariates=given.covariates,
             covariate_columns=self.covariate_columns,
             unit_lengths=self.unit_lengths,
+            keep_outliers=self.keep_outliers,
         )
         prior = _prior_model(self.prior)
         model = fit_model(
             cohort, options, seed=seed, machine=self.machine, progress=Progress(self.verbose), prior=prior
         )
-        return self._hold(described(model, cohort))
+        importance = feature_importance(model, cohort.samples, self.machine)
+        self.feature_importances_ = importance.reindex(given.column_names, fill_value=0.0).to_numpy()
+        return self._hold(described(model, cohort), given.column_names)
 
     @property
     def machine(self) -> Machine:
@@ -162,28 +182,52 @@ class _DeepEnPhy(BaseEstimator):
         check_is_fitted(self)
         write_model_file(self.model_, path)
 
-    def align(self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> Samples:
+    def align(self, X: Table, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False) -> Samples:
         """New samples as the model reads them. ``ids`` tells which were kept."""
-        check_is_fitted(self)
-        return self.model_.align(
-            *self._split(X, covariates, self.model_.covariate_names), skip_empty=skip_empty_samples
-        )
+        given = self.read_new(X, covariates)
+        return self.model_.align(given.counts, given.covariates, skip_empty=skip_empty_samples)
 
-    def _predict(self, X: Any, covariates: pd.DataFrame | None, skip: bool) -> np.ndarray:
+    def read_new(self, X: Table, covariates: pd.DataFrame | None = None, y: Column | None = None) -> Arguments:
+        """New samples as they were given, with any covariates among the columns of ``X`` set apart."""
+        check_is_fitted(self)
+        return self._read(X, y, None, covariates, self.model_.covariate_names)
+
+    def _read(
+        self,
+        X: Table,
+        y: Column | None,
+        groups: Column | None,
+        covariates: pd.DataFrame | None,
+        covariate_names: Sequence[str] | None,
+    ) -> Arguments:
+        return read_arguments(X, y, groups, covariates, feature_ids=self.feature_ids, covariate_names=covariate_names)
+
+    @abstractmethod
+    def predict(self, X: Table, covariates: pd.DataFrame | None = None) -> np.ndarray:
+        """A class or a number for each sample, in the order of ``X``."""
+
+    def _predict(self, X: Table, covariates: pd.DataFrame | None, skip: bool) -> np.ndarray:
         samples = self.align(X, covariates, skip_empty_samples=skip)
         return self.model_.predict(samples, self.machine)
 
-    def _split(self, X: Any, covariates: Any, names: Sequence[str] | None) -> tuple[Counts, Any]:
-        if covariates is None and names and isinstance(X, pd.DataFrame) and set(names) <= set(X.columns):
-            X, covariates = X.drop(columns=list(names)), X[list(names)]
-        return as_counts(X, self.feature_ids), covariates
+    def _scored(self, X: Table, y: Column, weights: Column | None, covariates: pd.DataFrame | None) -> pd.DataFrame:
+        """The ``truth``, ``prediction`` and ``weight`` of each sample whose truth is known."""
+        given = self.read_new(X, covariates, y)
+        ids = given.counts.sample_ids
+        truth = pair(as_column(given.outcome, ids, "outcome"), ids, "metadata", consequence=" and were not scored")
+        scored = self._outcome_kind.read(truth.values).to_frame("truth")
+        scored["prediction"] = self.predict(given.counts, given.covariates)
+        scored["weight"] = 1.0 if weights is None else pair(weights, ids, "weights").values.to_numpy()
+        if scored["truth"].isna().all():
+            raise ValueError("The outcome is blank in every sample, so there is nothing to score.")
+        return scored.dropna(subset="truth")
 
-    def _hold(self: Self, model: Model) -> Self:
+    def _hold(self: Self, model: Model, column_names: Sequence[str]) -> Self:
         self.model_ = model
         self.bandwidths_ = list(model.networks.bandwidths)
         self.n_mlps_ = [len(member.reader) for member in model.networks.layout.members]
         self.n_parameters_ = model.networks.layout.count_parameters()
-        self.n_features_in_ = len(model.tree.tip_ids)
+        self.feature_names_in_, self.n_features_in_ = np.array(column_names, dtype=object), len(column_names)
         self.random_state_ = model.record.seed
         self.notes_ = model.record.notes
         if isinstance(model.objective, Classes):
@@ -205,18 +249,32 @@ class DeepEnPhyClassifier(ClassifierMixin, _DeepEnPhy):
     >>> model.predict_proba(table.iloc[:3]).shape
     (3, 2)
     """
+    _outcome_kind = ClassOutcome
 
     def predict_proba(
-        self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
+        self, X: Table, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
     ) -> np.ndarray:
         """``[samples, classes]``, in the order of ``classes_``."""
         return self._predict(X, covariates, skip_empty_samples)
 
     def predict(
-        self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
+        self, X: Table, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
     ) -> np.ndarray:
         probabilities = self._predict(X, covariates, skip_empty_samples)
         return self.classes_[cast(Classes, self.model_.objective).decide(probabilities)]
+
+    def score(
+        self, X: Table, y: Column, sample_weight: Column | None = None, covariates: pd.DataFrame | None = None
+    ) -> float:
+        """Accuracy. Samples are paired as in ``fit``, and those with no outcome are left out."""
+        scored = self._scored(X, y, sample_weight, covariates)
+        truth, known = scored["truth"].map(label), self.model_.objective.labels
+        if not (is_known := truth.isin(known)).all():
+            problem = f"The outcome has the classes {some(truth[~is_known])}, but the model knows only {some(known)}."
+            if not set(known) <= set(truth):
+                raise ValueError(f"{problem} Name the classes as in training.")
+            warn(f"{problem} Those samples count as wrong.")
+        return float(accuracy_score(truth, scored["prediction"].map(label), sample_weight=scored["weight"]))
 
 
 class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
@@ -230,15 +288,16 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
     >>> model.predict_interval(table.iloc[:3], confidence=0.8).shape
     (3, 2)
     """
+    _outcome_kind = NumberOutcome
 
     def predict(
-        self, X: Any, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
+        self, X: Table, covariates: pd.DataFrame | None = None, *, skip_empty_samples: bool = False
     ) -> np.ndarray:
         return self._predict(X, covariates, skip_empty_samples)[:, 0]
 
     def predict_interval(
         self,
-        X: Any,
+        X: Table,
         covariates: pd.DataFrame | None = None,
         *,
         confidence: float = 0.9,
@@ -247,6 +306,13 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
         """``[samples, 2]``: lower and upper bounds that hold the outcome for a share ``confidence`` of samples."""
         predictions = self._predict(X, covariates, skip_empty_samples)
         return cast(Numbers, self.model_.objective).intervals(predictions, confidence)
+
+    def score(
+        self, X: Table, y: Column, sample_weight: Column | None = None, covariates: pd.DataFrame | None = None
+    ) -> float:
+        """R². Samples are paired as in ``fit``, and those with no outcome are left out."""
+        scored = self._scored(X, y, sample_weight, covariates)
+        return float(r2_score(scored["truth"], scored["prediction"], sample_weight=scored["weight"]))
 
 
 def _prior_model(prior: _DeepEnPhy | str | PathLike[str] | None) -> Model | None:
@@ -259,7 +325,8 @@ def _prior_model(prior: _DeepEnPhy | str | PathLike[str] | None) -> Model | None
 def as_estimator(model: Model) -> DeepEnPhyClassifier | DeepEnPhyRegressor:
     kind = DeepEnPhyClassifier if isinstance(model.objective, Classes) else DeepEnPhyRegressor
     names, seed = model.covariate_names or None, model.record.seed
-    return kind(model.tree, covariate_columns=names, random_state=seed, **asdict(model.record.options))._hold(model)
+    estimator = kind(model.tree, covariate_columns=names, random_state=seed, **asdict(model.record.options))
+    return estimator._hold(model, model.tree.tip_ids)
 
 
 def load(path: str | PathLike[str]) -> DeepEnPhyClassifier | DeepEnPhyRegressor:

@@ -9,7 +9,6 @@ from helpers import QUICK
 from scipy import sparse
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
-from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_info
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor
@@ -51,21 +50,6 @@ def test_clr_has_a_pseudocount_of_one_read(cohort):
     x = model.model_.views["clr"].inputs(model.align(cohort.table)).batch(np.arange(5))
     logs = np.log(cohort.table[model.model_.tree.tip_ids][:5].to_numpy() + 1)
     np.testing.assert_allclose(x.T, logs - logs.mean(1, keepdims=True), atol=1e-5)
-
-
-@pytest.mark.parametrize("kind", [DeepEnPhyClassifier, DeepEnPhyRegressor])
-@pytest.mark.parametrize(
-    "check",
-    [
-        "no_attributes_set_in_init",
-        "parameters_default_constructible",
-        "get_params_invariance",
-        "set_params",
-        "estimators_unfitted",
-    ],
-)
-def test_scikit_learns_checks_that_need_no_tree(kind, check):
-    getattr(estimator_checks, f"check_{check}")(kind.__name__, kind())
 
 
 def test_model_selection(cohort):

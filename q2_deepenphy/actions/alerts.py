@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from qiime2.core import exceptions
@@ -31,8 +32,14 @@ def visible_warnings() -> Iterator[None]:
             yield
     finally:
         if messages and _command_line_hides_warnings():
-            # It keeps stderr in a log while the action runs, so print when the command ends.
-            atexit.register(print, *(f"Warning: {message}" for message in messages), sep="\n", file=sys.stderr)
+            for message in reversed(messages):
+                _print_at_exit(message)
+
+
+@cache
+def _print_at_exit(message: str) -> None:
+    """Such a command line keeps stderr in a log while the action runs. Exit handlers run last to first."""
+    atexit.register(print, f"Warning: {message}", file=sys.stderr)
 
 
 def _command_line_hides_warnings() -> bool:

@@ -14,10 +14,13 @@ _ID_HEADER = re.compile(r"#?(sample[ _.-]?(id|name)?|id)|unnamed: 0", re.IGNOREC
 
 
 class Arguments(NamedTuple):
+    """``column_names`` are all those of the table as it was given, covariates included."""
+
     counts: Counts
     outcome: pd.Series | None
     groups: pd.Series | None
     covariates: pd.DataFrame | None
+    column_names: pd.Index
 
 
 def read_arguments(
@@ -30,6 +33,7 @@ def read_arguments(
     covariate_names: Sequence[str] | None,
 ) -> Arguments:
     """Ready to be paired by id. A matrix takes its outcome's ids, row by row; failing that, all go by position."""
+    names = table.columns.astype(str) if isinstance(table, pd.DataFrame) else None
     if isinstance(table, pd.DataFrame):
         if may_be_row_numbers(table.index) and table.shape[1] and _ID_HEADER.fullmatch(str(table.columns[0])):
             table = table.set_index(table.columns[0])
@@ -57,4 +61,5 @@ def read_arguments(
             return column.set_axis(indexed.index)  # It came from the covariates' frame, whose ids are its own.
         return column
 
-    return Arguments(counts, read(outcome, "outcome"), read(groups, "groups"), indexed)
+    names = counts.feature_ids if names is None else names
+    return Arguments(counts, read(outcome, "outcome"), read(groups, "groups"), indexed, names)

@@ -76,14 +76,14 @@ def as_counts(table: Table, feature_ids: Sequence[str] | None = None) -> Counts:
         sample_ids, columns, table = table.index, table.columns, _frame_values(table)
     elif hasattr(table, "matrix_data"):
         sample_ids, columns, table = pd.Index(table.ids(), object), table.ids("observation"), table.matrix_data.T
-    elif isinstance(table, str) or not (sparse.issparse(table) or hasattr(table, "__len__")):
+    elif isinstance(table, str) or not (hasattr(table, "__array__") or hasattr(table, "__len__")):
         raise ValueError(
             "The table must be a DataFrame of samples by features, a biom.Table or a matrix, not a "
             f"{type(table).__name__}. Read a file with biom.load_table, or an artifact with .view(biom.Table)."
         )
     elif isinstance(table, pd.Series):
         raise ValueError("The table is a Series. For one sample, keep it a DataFrame, as in table.loc[[sample_id]].")
-    elif not sparse.issparse(table) and len(table) and isinstance(table[0], Mapping):
+    elif _holds_mappings(table):
         from sklearn.feature_extraction import DictVectorizer
 
         vectorizer = DictVectorizer()
@@ -106,6 +106,10 @@ def as_counts(table: Table, feature_ids: Sequence[str] | None = None) -> Counts:
     )
     _check(counts)
     return counts
+
+
+def _holds_mappings(table: Table) -> bool:
+    return isinstance(table, Sequence | np.ndarray) and len(table) > 0 and isinstance(table[0], Mapping)
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray | sparse.coo_matrix:
