@@ -65,7 +65,7 @@ def note(subject: str, reason: str, ids: Iterable[object], kind: NoteKind = "rep
 
 
 def some(values: Iterable[object], limit: int = 4) -> str:
-    """Quote a few values for an error message."""
+    """Quote a few values for an error message. Long ones lose their middle, since lineages differ at the end."""
     names = list(dict.fromkeys(map(str, values)))
-    shown = ", ".join(repr(name if len(name) <= 120 else name[:119] + "…") for name in names[:limit])
+    shown = ", ".join(repr(name if len(name) <= 90 else f"{name[:20]}…{name[-69:]}") for name in names[:limit])
     return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

@@ -56,6 +56,7 @@ EXCEPTIONS = {
     "check_positive_only_tag_during_fit": "has negative values",
     "check_estimators_empty_data_messages": "The table is empty",
     "check_classifiers_one_label": "nothing to predict",
+    "check_classifiers_regression_target": "looks continuous",
     "check_fit2d_1feature": "at least 10 are needed",
     "check_requires_y_none": "must be a pandas Series or an array",
     # Features are matched by id, so a new table may have other columns than the training table.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from decorator import decorate
 from qiime2.plugin import Citations, Plugin
 from qiime2.sdk.util import is_semantic_type
 
@@ -40,11 +41,20 @@ def action(
     """
 
     def declare(function: Function) -> Function:
-        function, arguments = visible_warnings()(function), {**ARTIFACTS, **PARAMETERS, **own}
+        # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
+        hints = function.__annotations__
+        function.__annotations__ = {} if "ctx" in hints else {name: _view(hint) for name, hint in hints.items()}
+        # QIIME 2 2024.5 misreads the signature of a wrapper that is not made by its own ``decorator`` library.
+        function, arguments = decorate(function, _call_visibly), {**ARTIFACTS, **PARAMETERS, **own}
         _declared.append(_Declaration(function, name, description, outputs.split(), cite, arguments))
         return function
 
     return declare
+
+
+def _call_visibly(function: Callable[..., object], *args: object, **kwargs: object) -> object:
+    with visible_warnings():
+        return function(*args, **kwargs)
 
 
 def register(plugin: Plugin, module: types.ModuleType, citations: Citations) -> None:
@@ -70,10 +80,6 @@ def _register(plugin: Plugin, declared: _Declaration, citations: Citations) -> N
     if declared.outputs:
         spec["outputs"] = list(spec["outputs"].items())
 
-    # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
-    views = {} if first == "ctx" else {name: _view(hint) for name, hint in function.__annotations__.items()}
-    function.__annotations__ = inspect.unwrap(function).__annotations__ = views
-    function.__dict__["__signature__"] = inspect.signature(function)  # QIIME 2 2024.5 does not look behind a wrapper.
     example = getattr(examples, function.__name__, None)
     registry.register_function(
         function,

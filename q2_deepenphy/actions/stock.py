@@ -57,7 +57,7 @@ class ClassPipeline(Pipeline):
 
 
 class GivenProbabilities(ClassifierMixin, BaseEstimator):
-    def fit(self, X: ArrayLike | None, y: ArrayLike | None) -> "GivenProbabilities":
+    def fit(self, X: ArrayLike, y: np.ndarray) -> "GivenProbabilities":
         self.classes_ = np.unique(y)
         return self
 

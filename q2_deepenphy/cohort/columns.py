@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -34,8 +33,7 @@ def is_numeric(column: pd.Series) -> bool:
 
 def label(value: object) -> str:
     """A value as it was written: QIIME 2 reads ``1`` as 1.0."""
-    whole = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
-    return str(int(value)) if whole else str(value)
+    return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
 
 
 def matches(column: pd.Series, pattern: str, *, any_case: bool = True) -> pd.Series:

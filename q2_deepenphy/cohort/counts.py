@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -71,27 +71,7 @@ def as_counts(table: Table, feature_ids: Sequence[str] | None = None) -> Counts:
     """Read a DataFrame, a biom table, rows of ``{feature: count}``, or a matrix with ``feature_ids``."""
     if isinstance(table, Counts):
         return table
-    sample_ids, columns = None, feature_ids
-    if isinstance(table, pd.DataFrame):
-        sample_ids, columns, table = table.index, table.columns, _frame_values(table)
-    elif hasattr(table, "matrix_data"):
-        sample_ids, columns, table = pd.Index(table.ids(), object), table.ids("observation"), table.matrix_data.T
-    elif isinstance(table, str) or not (hasattr(table, "__array__") or hasattr(table, "__len__")):
-        raise ValueError(
-            "The table must be a DataFrame of samples by features, a biom.Table or a matrix, not a "
-            f"{type(table).__name__}. Read a file with biom.load_table, or an artifact with .view(biom.Table)."
-        )
-    elif isinstance(table, pd.Series):
-        raise ValueError("The table is a Series. For one sample, keep it a DataFrame, as in table.loc[[sample_id]].")
-    elif _holds_mappings(table):
-        from sklearn.feature_extraction import DictVectorizer
-
-        vectorizer = DictVectorizer()
-        table, columns = vectorizer.fit_transform(table), vectorizer.feature_names_
-    if columns is None:
-        raise ValueError("A matrix has no feature ids to match to the tree. Set feature_ids, or pass a DataFrame.")
-
-    values = table if sparse.issparse(table) else np.asarray(table)
+    values, sample_ids, columns = _unpack(table, feature_ids)
     if values.ndim != 2:
         raise ValueError(f"The table has shape {values.shape}. Reshape your data to samples by features.")
     if values.dtype.kind == "c":
@@ -108,8 +88,30 @@ def as_counts(table: Table, feature_ids: Sequence[str] | None = None) -> Counts:
     return counts
 
 
-def _holds_mappings(table: Table) -> bool:
-    return isinstance(table, Sequence | np.ndarray) and len(table) > 0 and isinstance(table[0], Mapping)
+def _unpack(
+    table: Table, feature_ids: Sequence[str] | None
+) -> tuple[np.ndarray | sparse.sparray, pd.Index | None, Sequence[str]]:
+    """A table's values, its sample ids if it has any, and its feature ids."""
+    if isinstance(table, pd.DataFrame):
+        return _frame_values(table), table.index, table.columns
+    if has_sample_ids(table):
+        biom_table = cast("biom.Table", table)
+        return biom_table.matrix_data.T, pd.Index(biom_table.ids(), object), biom_table.ids("observation")
+    if isinstance(table, pd.Series):
+        raise ValueError("The table is a Series. For one sample, keep it a DataFrame, as in table.loc[[sample_id]].")
+    if isinstance(table, str) or not (hasattr(table, "__array__") or hasattr(table, "__len__")):
+        raise ValueError(
+            "The table must be a DataFrame of samples by features, a biom.Table or a matrix, not a "
+            f"{type(table).__name__}. Read a file with biom.load_table, or an artifact with .view(biom.Table)."
+        )
+    if isinstance(table, Sequence | np.ndarray) and len(table) and isinstance(table[0], Mapping):
+        from sklearn.feature_extraction import DictVectorizer
+
+        vectorizer = DictVectorizer()
+        return vectorizer.fit_transform(table), None, vectorizer.feature_names_
+    if feature_ids is None:
+        raise ValueError("A matrix has no feature ids to match to the tree. Set feature_ids, or pass a DataFrame.")
+    return table if sparse.issparse(table) else np.asarray(table), None, feature_ids
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray | sparse.coo_matrix:

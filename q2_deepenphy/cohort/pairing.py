@@ -6,7 +6,7 @@ unnamed index may be either ids or row numbers: where that makes a difference, t
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..notes import some, warn
 
-Column = pd.Series | pd.DataFrame | Mapping[str, object] | ArrayLike
+Column: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, object] | ArrayLike
 """One value for each sample, in any form that ``as_column`` reads."""
 
 
@@ -103,13 +103,10 @@ def pair(
     >>> pair(pd.Series({2: "ill", 1: "well"}), pd.Index(["1", "2"]), "outcome").values.tolist()
     ['well', 'ill']
     """
-    if isinstance(values, pd.DataFrame):
-        values = index_by_ids(values, sample_ids)
-    else:
-        values = as_column(values, sample_ids, role)
-    ids, wanted = as_text(values.index), as_text(sample_ids)
-    if ids.equals(wanted) or _goes_by_position(values.index, sample_ids, role):
-        return Paired(values.set_axis(sample_ids), np.ones(len(values), bool), ids[:0])
+    rows = index_by_ids(values, sample_ids) if isinstance(values, pd.DataFrame) else as_column(values, sample_ids, role)
+    ids, wanted = as_text(rows.index), as_text(sample_ids)
+    if ids.equals(wanted) or _goes_by_position(rows.index, sample_ids, role):
+        return Paired(rows.set_axis(sample_ids), np.ones(len(rows), bool), ids[:0])
 
     found, is_wanted = wanted.isin(ids), ids.isin(wanted)
     for place, own in (role, ids[is_wanted]), ("table", wanted):
@@ -124,14 +121,14 @@ def pair(
         raise ValueError(
             f"The table and the {role} share no sample. The table has ids such as {some(wanted)}; the {role}, "
             f"such as {some(ids)}. {misspelt or 'Make the ids match.'}"
-            + (" If those are row numbers, read the file with index_col." if may_be_row_numbers(values.index) else "")
+            + (" If those are row numbers, read the file with index_col." if may_be_row_numbers(rows.index) else "")
         )
     if misspelt or is_many(len(lost), len(wanted)):
         warn(
             f"{len(lost):,} of {len(wanted):,} samples are not in the {role}{consequence}: {some(lost)}. "
             f"{misspelt or _other_cause(lost, spare, role)}"
         )
-    return Paired(values[is_wanted].set_axis(ids[is_wanted]).reindex(wanted).set_axis(sample_ids), found, spare)
+    return Paired(rows[is_wanted].set_axis(ids[is_wanted]).reindex(wanted).set_axis(sample_ids), found, spare)
 
 
 def _goes_by_position(own: pd.Index, sample_ids: pd.Index, role: str) -> bool:

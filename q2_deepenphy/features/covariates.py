@@ -47,6 +47,10 @@ class Covariate:
         """``[inputs, samples]``."""
         return np.nan_to_num(self._standardised(column)).clip(-_MAX_SDS, _MAX_SDS)
 
+    def doubts(self, column: pd.Series) -> np.ndarray:
+        """Which samples' values are blank, unseen, or too far out to be used as they are."""
+        return ~(np.abs(self._standardised(column)) <= _MAX_SDS).all(axis=0)
+
     def check(self, column: pd.Series) -> None:
         """Warn of new samples' values that the model cannot use, and refuse numbers in another unit."""
         if not len(self.mean):

@@ -100,6 +100,11 @@ def test_new_values_that_the_model_cannot_use_are_said(trained, new, message):
         Covariate.fit(cleaned(trained)).check(column(new))
 
 
+def test_each_samples_doubt():
+    assert Covariate.fit(cleaned(AGE)).doubts(pd.Series([40, np.nan, 450])).tolist() == [False, True, True]
+    assert Covariate.fit(cleaned(["a", "b"])).doubts(pd.Series(["A", None, "c"])).tolist() == [False, True, True]
+
+
 def test_months_for_years_are_refused_but_an_older_cohort_is_not():
     covariate = Covariate.fit(cleaned(AGE))
     covariate.check(column(AGE + 15))
