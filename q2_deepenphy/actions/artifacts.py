@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+from collections.abc import Collection
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from ..cohort.samples import Samples
 from ..cohort.training import Cohort, build_cohort
 from ..compute.devices import Machine
 from ..compute.memory import collector_paused
+from ..features.checks.flags import Flag
 from ..notes import Note, note, some
 
 if TYPE_CHECKING:
@@ -71,10 +73,17 @@ def as_cohort(
     )
 
 
-def as_samples(model: "Model", table: biom.Table, *, covariates: qiime2.Metadata | None, skip_empty: bool) -> Samples:
-    """An action's new samples, as ``model`` reads them. Prints which were skipped."""
+def as_samples(
+    model: "Model",
+    table: biom.Table,
+    *,
+    covariates: qiime2.Metadata | None,
+    skip_empty: bool,
+    expected: Collection[Flag] = (),
+) -> Samples:
+    """An action's new samples, as ``model`` reads them. Warns of each doubt that is not ``expected``."""
     counts = as_counts(table)
-    samples = model.align(counts, frame(covariates), skip_empty=skip_empty)
+    samples = model.align(counts, frame(covariates), skip_empty=skip_empty, expected=expected)
     print_notes(note("samples", "skipped: with no reads", counts.sample_ids.difference(samples.ids)))
     return samples
 
@@ -103,13 +112,6 @@ def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
     from ..model.storage.file import read_model_file
 
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")
-
-
-def read_model_and_samples(arguments: dict[str, Any]) -> tuple["Model", Samples]:
-    model = read_model(arguments["sample_estimator"])
-    return model, as_samples(
-        model, arguments["table"], covariates=arguments["covariates"], skip_empty=arguments["skip_empty_samples"]
-    )
 
 
 def machine(arguments: dict[str, Any]) -> dict[str, Any]:
