@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..notes import warn
+from ..notes import some, warn
 from .lineages import Lineage, is_lineage, is_unclassified, read_lineage
-from .mismatch import FROM_TAXONOMY, some_ids
+from .mismatch import FROM_TAXONOMY
 from .newick import TreeLike, as_tree, to_tree_node
 from .placement import place_features, with_features
 from .tree import Tree
@@ -67,7 +67,7 @@ def lineage_tree(feature_ids: Sequence[str], taxonomy: pd.Series | None = None, 
     if taxonomy is None and 2 * sum(len(path) > 1 for path in paths) < len(paths):
         short = [name for name, path in zip(feature_ids, paths, strict=True) if len(path) < 2]
         raise ValueError(
-            f"There is no tree, and feature ids such as {some_ids(short)} are not lineages of several ranks to make "
+            f"There is no tree, and feature ids such as {some(short, 3)} are not lineages of several ranks to make "
             f"one from. Give a tree, or make one from the features' taxonomy with {FROM_TAXONOMY}."
         )
     if len(set(paths)) < 2:
@@ -100,12 +100,12 @@ def _complete(tree: Tree, feature_ids: Sequence[str], lineages: Mapping[str, Lin
     unplaced = [name for name, place in zip(feature_ids, places, strict=True) if place.node < 0]
     if 2 * len(unplaced) > len(feature_ids):
         raise ValueError(
-            f"Most features, such as {some_ids(unplaced)}, are not in the tree and have no named relative in it. Its "
-            f"tips are {some_ids(tree.tip_ids)}. Give a taxonomy that has the lineages of both the features and the "
+            f"Most features, such as {some(unplaced, 3)}, are not in the tree and have no named relative in it. Its "
+            f"tips are {some(tree.tip_ids, 3)}. Give a taxonomy that has the lineages of both the features and the "
             "tips, or leave out the phylogeny to make a tree from the lineages alone."
         )
     if unplaced:
-        warn(f"Features {some_ids(unplaced)} have no named relative in the tree, so they hang from its root.")
+        warn(f"Features {some(unplaced, 3)} have no named relative in the tree, so they hang from its root.")
     return with_features(tree, feature_ids, places).with_tips(
         np.zeros(len(unplaced), int), np.zeros(len(unplaced)), unplaced
     )

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..notes import Note, note
-from .mismatch import nearest_miss, some_ids, way_out
+from ..notes import Note, note, some
+from .mismatch import nearest_miss, way_out
 from .placement import Place, Route, place_features, with_features
 from .tree import Tree
 
@@ -38,11 +38,11 @@ def match_tree(
         absent_ids = ids[absent][np.argsort(-reads[absent], kind="stable")].tolist()
         raise ValueError(
             f"{share:.0%} of the reads lie on features that the tree lacks. The table has ids such as "
-            f"{some_ids(absent_ids)}; the tree has tips such as {some_ids(tree.tip_ids)}."
+            f"{some(absent_ids, 3)}; the tree has tips such as {some(tree.tip_ids, 3)}."
             f"{nearest_miss(absent_ids[0], tree.tip_ids)} {way_out(absent_ids, tree.tip_ids)}"
         )
     if len({place.node for place in places} - {-1}) < 2:
-        raise ValueError(f"The table and the tree share only {some_ids(ids[~absent].tolist())}; at least 2 are needed.")
+        raise ValueError(f"The table and the tree share only {some(ids[~absent])}; at least 2 are needed.")
 
     notes = []
     for route, reason in _NOTED.items():
