@@ -1,4 +1,4 @@
-"""Checks on real cohorts beside accuracy: planted clades, random labels, depth, long branches, rare classes."""
+"""Checks beside accuracy: clades (planted, random, replicated), depth, long branches, rare classes."""
 
 import argparse
 from dataclasses import replace
@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from cohorts import read_tasks, subsample
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 
 from q2_deepenphy import explain
+from q2_deepenphy.explanation.support import beats_chance
 from q2_deepenphy.phylogeny.tree import Tree
 
 ONE_TASK_A_COHORT = ["ravel_ph", "ecam_age", "turnbaugh_obese", "hmp_plaque", "gevers_cd", "twinsuk_age"]
@@ -34,23 +34,46 @@ def planted(task, rng):
         y = signal / signal.std() + rng.normal(0, 0.5, len(signal))
         attributions, clades, _ = explain(replace(task, classify=False, y=y).fit(EVERYONE, random_state=0), task.counts)
         tips, sizes = slice(*(bound[node] for bound in tree.tip_range)), attributions.abs().sum()
-        forest = RandomForestRegressor(20, random_state=0).fit(counts, y)
+        best = clades["node"].iloc[0] if len(clades) else 0
+        inner, outer = max(best, node), min(best, node)
         yield {
-            "found": branches_between(tree, node, clades["node"].iloc[0]) <= 2,
+            "found": branches_between(tree, node, best) <= 2,
+            "same_reads": inner < tree.stop[outer] and totals[inner].sum() >= 0.99 * totals[outer].sum(),
+            "others_listed": len(clades[1:]),
             "share": sizes.iloc[tips].sum() / sizes.sum(),
-            "forest_share": forest.feature_importances_[tips].sum(),
         }
 
 
 def random_labels(task, rng):
-    """Each group gets a random class, 30% of them ``True``."""
-    group, test = pd.factorize(task.groups)[0], task.folds == 0
-    for _ in range(2):
-        task = replace(task, classify=True, y=(rng.permutation(group.max() + 1) < 0.3 * group.max())[group])
-        estimator = task.fit(~test, random_state=0)
+    """Each group gets a random outcome: a class, 30% of them ``True``, or a number. No clade should be named."""
+    group = pd.factorize(task.groups)[0]
+    for classify in [True, False] * 2:
+        y = rng.permutation(group.max() + 1) < 0.3 * group.max() if classify else rng.normal(size=group.max() + 1)
+        row = {}
+        for preset in "auto", "paper":
+            estimator = replace(task, classify=classify, y=y[group]).fit(EVERYONE, preset=preset, random_state=0)
+            row[f"{preset}_names_a_clade"] = not explain(estimator, task.counts).clades.empty
+            row[f"{preset}_beats_chance"] = beats_chance(estimator.model_.record)
+        yield row
+
+
+def replication(task, rng):
+    """The ten leading clades of half the groups, looked at again in a model of the other half."""
+    group = pd.factorize(task.groups)[0]
+    half = (rng.permutation(group.max() + 1) % 2 == 0)[group]
+    first, second = (explain(task.fit(rows, random_state=0), task.counts[rows]) for rows in (half, ~half))
+    shares = pd.DataFrame(task.counts[~half].toarray() / task.counts[~half].sum(1).A, columns=task.feature_ids)
+    for _, clade in first.clades[:10].iterrows():
+        tips = clade["tips"].split(",")
+        y = task.y[~half] == clade["target_class"] if task.classify else task.y[~half]
+        trend = shares[tips].sum(axis=1).corr(pd.Series(y, dtype=float), method="spearman")
+        effect = second.attributions[tips].sum(axis=1).abs().mean()
+        # Both halves' effects are uncertain, so their difference varies more, by the square root of 2.
+        reach = 2**0.5 * (clade["effect_high"] - clade["effect"])
         yield {
-            "distance_from_share": np.abs(task.predict(estimator, test)[:, 1] - task.y[~test].mean()).mean(),
-            "top_agreement": explain(estimator, task.counts[~test]).clades["agreement"].max(),
+            "same_direction": trend > 0 if clade["direction"] == "raises" else trend < 0,
+            "within_interval": abs(effect - clade["effect"]) <= reach,
+            "effect_kept": effect / clade["effect"],
         }
 
 
@@ -90,7 +113,7 @@ def rare_class(task, rng):
 
 
 def main():
-    checks = {check.__name__: check for check in (planted, random_labels, depth, long_branch, rare_class)}
+    checks = {check.__name__: check for check in (planted, random_labels, replication, depth, long_branch, rare_class)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cohorts")
     parser.add_argument("--checks", nargs="+", choices=checks, default=list(checks))

@@ -21,6 +21,12 @@ def number(value: object) -> str:
     return f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
 
 
+def span(low: float, high: float) -> str:
+    """An interval, with both ends in the decimals of the upper one. Its spaces do not break a line."""
+    decimals = len(number(high).partition(".")[2])
+    return "\xa0to\xa0".join([number(low) if "e" in number(high) else f"{low:,.{decimals}f}", number(high)])
+
+
 def percent(share: float) -> str:
     """Two significant digits, however small the share.
 
@@ -37,6 +43,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], word: str = "and") -> str:
     """``a``, ``a and b``, ``a, b and c``."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -5,21 +5,20 @@ import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 from q2_types.feature_table import BIOMV210Format
+from qiime2.plugin import Int, Range
 
-from .artifacts import (
-    as_machine,
-    as_metadata,
-    as_samples,
-    read_model,
-    write_dense_table,
-)
+from .artifacts import as_machine, as_metadata, as_samples, read_model
+from .attribution_file import read_attributions, write_attributions
 from .registration import action
+
+_NO_CLADE = {"rank": 0, "name": "No clade is supported", "n_tips": 0}
+"""QIIME 2's metadata cannot be empty, so this row stands in."""
 
 
 @action(
     "Find the microbes and clades behind predictions.",
-    "Split each sample's prediction among its features and covariates with DeepLIFT, and rank the tree's clades "
-    "by their features' summed shares. The taxonomy names them. Draw the result with plot-clades.",
+    "Split each sample's prediction among its features and covariates, and list the clades that the model relies on "
+    "and the training data support. The taxonomy names them. Draw the result with plot-clades.",
     "attributions clades",
     cite=["shrikumar2017deeplift"],
 )
@@ -39,7 +38,10 @@ def explain(
     from ..explanation.clades import rank_clades
 
     result = attribute(model, samples, target_class, as_machine(n_jobs, device))
-    return write_dense_table(result.values), as_metadata(rank_clades(model, samples, result, taxonomy))
+    clades, shares = rank_clades(model, samples, result, taxonomy)
+    if clades.empty:
+        clades = pd.DataFrame([_NO_CLADE | result.facts], ["none"], clades.columns)
+    return write_attributions(result.values, shares), as_metadata(clades)
 
 
 @action(
@@ -65,20 +67,24 @@ def encode(
 
 @action(
     "Draw the clades behind predictions.",
-    "The tree coloured by effect, the top clades' attributions across samples, and what pushed any one sample "
-    "up and down. Takes the outputs of explain, and the model that was explained.",
+    "Each supported clade's effect, members and abundance by outcome, its place on the tree, and what pushed any "
+    "one sample up and down. Takes the outputs of explain, and the model that was explained.",
+    top=(Int % Range(1, 50, inclusive_end=True), "How many clades the figures show. The table and the tree show all."),
 )
 def plot_clades(
     output_dir: str,
-    attributions: biom.Table,
+    attributions: BIOMV210Format,
     clades: qiime2.Metadata,
     sample_estimator: SampleEstimatorDirFmt,
     top: int = 10,
     sample: str | None = None,
 ) -> None:
+    table = clades.to_dataframe()
+    if not {"rank", "node", "tips"} <= set(table.columns):
+        raise ValueError("These are not clades. Give the clades output of `qiime deepenphy explain`.")
+    if "members" not in table:
+        raise ValueError("These clades come from version 0.1.0, and lack what this page shows. Run explain again.")
+    model = read_model(sample_estimator)
     from ..reports.clades import write_clades
 
-    if not {"rank", "node", "tips"} <= set(clades.columns):
-        raise ValueError("These are not clades. Give the clades output of `qiime deepenphy explain`.")
-    values = pd.DataFrame(attributions.matrix_data.toarray().T, attributions.ids(), attributions.ids("observation"))
-    write_clades(output_dir, read_model(sample_estimator).tree, values, clades.to_dataframe(), top=top, sample=sample)
+    write_clades(output_dir, model, *read_attributions(attributions), table, top=top, sample=sample)

@@ -7,7 +7,8 @@ import qiime2
 from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat, SampleEstimatorDirFmt
 from q2_types.metadata import ImmutableMetadata
 
-from ..notes import some
+from ..notes import some, warn
+from ..phylogeny.lineages import feature_lineages
 from .artifacts import frame, read_model, read_predictions, read_probabilities
 from .provenance import are_classes, read_origin
 from .registration import action
@@ -44,8 +45,8 @@ def plot_predictions(
 
 @action(
     "Show a model's card.",
-    "The tree and its bands, each member's size and validation score, learning curves, settings, and all "
-    "samples and features that were left out.",
+    "What the model predicts, the taxa that it relies on, all samples and features that were left out, and how it "
+    "is built. Give the feature importances of the same fit to see the taxa.",
 )
 def summarize(
     output_dir: str,
@@ -53,10 +54,17 @@ def summarize(
     feature_importance: pd.DataFrame | None = None,
     taxonomy: pd.Series | None = None,
 ) -> None:
+    model = read_model(sample_estimator)
     from ..reports.summary import write_summary
 
     importance = None if feature_importance is None else feature_importance.iloc[:, 0].astype(float)
-    write_summary(output_dir, read_model(sample_estimator), importance, taxonomy)
+    try:
+        feature_lineages(taxonomy, model.tree.tip_ids, model.composition)
+    except ValueError as problem:
+        # The card is a pipeline's last step, and a wrong taxonomy must not cost the whole run.
+        warn(f"The model's card shows feature ids, not names. {problem}")
+        taxonomy = None
+    write_summary(output_dir, model, importance, taxonomy)
 
 
 def _rows(table: pd.DataFrame, ids: pd.Index, needed: Iterable[str], role: str) -> pd.DataFrame:

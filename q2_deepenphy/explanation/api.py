@@ -1,10 +1,12 @@
 """Explanations and encodings for the scikit-learn estimators."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
+from ..cohort.counts import Table
 from ..estimators import DeepEnPhyClassifier, DeepEnPhyRegressor
+from ..features.checks.flags import Flag
 from .attribution import attribute
 from .clades import rank_clades
 from .encodings import encode_samples
@@ -20,7 +22,7 @@ class Explanation(NamedTuple):
 
 def explain(
     estimator: DeepEnPhyClassifier | DeepEnPhyRegressor,
-    X: Any,
+    X: Table,
     covariates: pd.DataFrame | None = None,
     *,
     taxonomy: pd.Series | None = None,
@@ -28,6 +30,8 @@ def explain(
     skip_empty_samples: bool = False,
 ) -> Explanation:
     """Attribute predictions to features and covariates, and rank the clades behind them.
+
+    Only clades that the training data support are listed, so ``clades`` can be empty.
 
     Parameters
     ----------
@@ -45,14 +49,16 @@ def explain(
     >>> bool(abs(reference + attributions.sum(axis=1) - model.predict(table)).max() < 1e-3)
     True
     """
-    samples = estimator.align(X, covariates, skip_empty_samples=skip_empty_samples)
-    result = attribute(estimator.model_, samples, target_class, estimator.machine)
-    return Explanation(result.values, rank_clades(estimator.model_, samples, result, taxonomy), result.reference)
+    given, model = estimator.read_new(X, covariates), estimator.model_
+    samples = model.align(given.counts, given.covariates, skip_empty=skip_empty_samples, expected=[Flag.TRAINING])
+    result = attribute(model, samples, target_class, estimator.machine)
+    ranking = rank_clades(model, samples, result, taxonomy)
+    return Explanation(result.values, ranking.clades, result.reference)
 
 
 def encode(
     estimator: DeepEnPhyClassifier | DeepEnPhyRegressor,
-    X: Any,
+    X: Table,
     covariates: pd.DataFrame | None = None,
     *,
     skip_empty_samples: bool = False,

@@ -1,86 +1,69 @@
-"""Rank a tree's clades by the sum of their features' attributions."""
+"""The table of supported clades."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import kendalltau
 
 from ..cohort.samples import Samples
+from ..features.clades import clade_shares
 from ..model.ensemble import Model
-from ..phylogeny.taxa import lineages_of, name_clade
-from ..phylogeny.tree import Tree
 from .attribution import Attributions
+from .naming import Namer
+from .strata import strata_of
+from .support import Association, Pushes, beats_chance, choose_clades
 
-_MAX_CLADES = 50
-_SIZE_POWER, _TRACKING_POWER = 0.06, 3
-"""A clade's score is ``effect * tracking ** 3 / n_tips ** 0.06``. By effect alone the root would always win."""
-_MAX_TEXT = 120_000
-"""QIIME 2 cannot read a longer metadata cell, so a clade whose tip list would pass this is listed in parts."""
-_MIN_SKILL = 1.0
-"""Standard errors above chance on its validation samples, for a network's opinion to count."""
+
+class Ranking(NamedTuple):
+    """The ``clades``, best first, and each sample's ``shares`` of reads in them, ``[samples, clades]``."""
+
+    clades: pd.DataFrame
+    shares: pd.DataFrame
 
 
 def rank_clades(
     model: Model, samples: Samples, attributions: Attributions, taxonomy: pd.Series | None = None
-) -> pd.DataFrame:
-    """Disjoint clades, best first. See docs/reference/explanations.md for the columns."""
-    tree, composition = model.tree, model.composition
+) -> Ranking:
+    """There may be no clade. See docs/reference/explanations.md for the columns."""
+    tree, evidence = model.tree, model.evidence
     values = attributions.values.to_numpy()[:, : len(tree.tip_ids)]
-    lineages = None if taxonomy is None else lineages_of(taxonomy, pd.Index(tree.tip_ids), composition)
-    effects, tracking = _effects_and_tracking(tree, values, samples)
-    shares = samples.counts.proportions().tocsc()
-    validated = model.networks.skill.ravel() > _MIN_SKILL
+    namer = Namer(tree, taxonomy, reads=model.composition, weights=np.abs(values).mean(0))
+    pushes = Pushes.of(tree, values, samples.counts, model.composition)
+    association = Association.of(evidence, attributions.row, len(tree))
+    chosen = choose_clades(tree, pushes, association if evidence else None) if beats_chance(model.record) else []
 
-    rows: list[dict[str, object]] = []
-    for node in _disjoint_best(tree, effects * tracking**_TRACKING_POWER / tree.n_tips**_SIZE_POWER):
-        tips = slice(*(bound[node] for bound in tree.tip_range))
-        abundance = pd.Series(shares[:, tips].sum(axis=1)).rank().to_numpy()
-        votes = attributions.response[:, tips].sum(1)
-        trend = (abundance - abundance.mean()) @ values[:, tips].sum(1) or votes.sum()
-        names = tree.tip_ids[tips]
-        label = names[0] if len(names) == 1 else f"{names[np.argmax(composition[tips])]} and {len(names) - 1} more"
-        rows.append(
-            {
-                "rank": len(rows) + 1,
-                "name": label if lineages is None else name_clade(lineages[tips], np.abs(values[:, tips]).mean(0)),
-                "direction": "raises" if trend > 0 else "lowers",
-                "effect": effects[node],
-                "agreement": np.mean(validated & (votes * trend > 0)),
-                "n_tips": len(names),
-                "tips": ",".join(names),
-                "node": node,
-                "target": attributions.target,
-                "reference": attributions.reference,
-            }
-        )
-    return pd.DataFrame(rows, pd.Index([f"clade-{row['rank']}" for row in rows], name="id"))
+    nodes = np.array(chosen, int)
+    tips = [range(start, stop) for start, stop in zip(*(bound[nodes] for bound in tree.tip_range), strict=True)]
+    shares = clade_shares(tree, nodes, samples.counts).toarray() if chosen else np.empty((len(samples), 0))
+    predicted, signs = attributions.values.to_numpy().sum(1), np.sign(pushes.steadiness[nodes])
+    effect = pushes.effect[nodes]
+    reach = 1.96 * np.hypot(pushes.effect_error[nodes], np.nan_to_num(effect / association.z[nodes]))
+    columns = {
+        "rank": np.arange(1, len(nodes) + 1),
+        "name": pd.array(namer.names(tips), object),
+        "direction": np.where(signs > 0, "raises", "lowers"),
+        "effect": effect,
+        "effect_low": np.maximum(effect - reach, 0),
+        "effect_high": effect + reach,
+        "correlation": association.correlation[nodes],
+        "q_value": association.q[nodes],
+        "agreement": [_agreement(share, sign * predicted) for share, sign in zip(shares.T, signs, strict=True)],
+        **{name: column for stratum in strata_of(model) for name, column in stratum.columns(nodes).items()},
+        "members": pd.array([namer.describe(own) for own in tips], object),
+        "n_tips": tree.n_tips[nodes],
+        "tips": pd.array([",".join(tree.tip_ids[own.start : own.stop]) for own in tips], object),
+        "node": nodes,
+        **attributions.facts,
+    }
+    ids = pd.Index([f"clade-{rank + 1}" for rank in range(len(nodes))], name="id")
+    return Ranking(pd.DataFrame(columns, ids), pd.DataFrame(shares, samples.ids, ids))
 
 
-def _effects_and_tracking(tree: Tree, values: np.ndarray, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
-    """Each node's mean absolute sum of ``values``, and how well its log abundance tracks the prediction.
+def _agreement(abundance: np.ndarray, predicted: np.ndarray) -> float:
+    """Of the pairs of samples that differ in abundance, the share whose predictions differ the same way.
 
-    The second is an absolute correlation over samples; with too few for that, it is 1.
+    It is Somers' D from Kendall's tau-b, which is far quicker in SciPy, on a scale from 0 to 1.
     """
-    n, shares, floor = len(values), samples.counts.proportions(), np.median(samples.counts.detection_limits)
-    total = values.sum(1, dtype=float)
-    total -= total.mean()
-    effects, sums, squares, products = np.zeros((4, len(tree)))
-    for rows in (slice(start, start + 64) for start in range(0, n, 64)):
-        effects += np.abs(tree.clade_sums(values[rows].T)).sum(1) / n
-        abundance = np.log(tree.clade_sums(shares[rows, :].toarray().T) + floor)
-        sums += abundance.sum(1)
-        squares += (abundance**2).sum(1)
-        products += abundance @ total[rows]
-    if n < 20 or not total.any():
-        return effects, np.ones(len(tree))
-    return effects, np.abs(products) / np.sqrt((np.maximum(squares - sums**2 / n, 0) + 1e-6) * (total @ total))
-
-
-def _disjoint_best(tree: Tree, scores: np.ndarray) -> list[int]:
-    """Take the best clade, rule out all that overlap it, and repeat."""
-    text = tree.clade_sums(np.array([len(name) + 1 for name in tree.tip_ids]))
-    scores = np.where(text < _MAX_TEXT, scores, -1)
-    scores[0] = -1
-    nodes, chosen = np.arange(len(tree)), list[int]()
-    while len(chosen) < _MAX_CLADES and scores.max() >= 0:
-        chosen.append(best := int(scores.argmax()))
-        scores[(nodes < tree.stop[best]) & (tree.stop > best)] = -1
-    return chosen
+    unlike = [len(own) ** 2 - (np.unique(own, return_counts=True)[1] ** 2).sum() for own in (abundance, predicted)]
+    return (1 + kendalltau(abundance, predicted)[0] * (unlike[1] / unlike[0]) ** 0.5) / 2 if all(unlike) else np.nan

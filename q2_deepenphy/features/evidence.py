@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
+from scipy.stats import rankdata, skew
 
 from ..cohort.counts import Counts
 from ..cohort.outcome import ClassOutcome, Outcome
@@ -62,7 +62,7 @@ class Evidence:
         sizes = members.sum(1, keepdims=True)
         typical = np.exp(_means(members @ holding(np.log(shares.data)), found))
         abundance = holding(np.log1p(shares.data / np.median(counts.detection_limits), dtype=float))
-        correlation, z = _associations(abundance, outcome.matrix, groups)
+        correlation, z = _associations(abundance, _evened(outcome), groups)
 
         nodes = np.flatnonzero(found[-1, 1:] >= MIN_SAMPLES) + 1
         tables = (table[:, nodes].astype(np.float32) for table in (_means(found, sizes), typical, correlation, z))
@@ -91,6 +91,12 @@ def _strata(outcome: Outcome) -> np.ndarray:
     if isinstance(outcome, ClassOutcome):
         return outcome.matrix
     return np.eye(3)[(3 * (rankdata(outcome.values) - 0.5) / len(outcome.values)).astype(int)]
+
+
+def _evened(outcome: Outcome) -> np.ndarray:
+    """``[samples, classes or 1]``. A very skewed number becomes its ranks, lest a few samples decide every test."""
+    is_skewed = not isinstance(outcome, ClassOutcome) and abs(skew(outcome.values)) > 2
+    return rankdata(outcome.matrix, axis=0) if is_skewed else outcome.matrix
 
 
 def _means(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:

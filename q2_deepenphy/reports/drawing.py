@@ -1,5 +1,6 @@
 """What all figures share: colour-blind-safe colours, plain text, and trees."""
 
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator
@@ -54,6 +55,16 @@ def short(text: object, limit: int = 32) -> str:
     """A label that fits. It keeps both ends, where long names tend to differ."""
     text = "".join(c if c.isprintable() else " " for c in str(text))
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[limit // 2 + 1 - limit :]}"
+
+
+def wrapped(text: object, width: int, lines: int) -> str:
+    """A label on at most this many ``lines``."""
+    return textwrap.fill(short(text, 1000), width, max_lines=lines, placeholder="…")
+
+
+def legend_above(figure: Figure, *, columns: int, markerscale: float = 1) -> None:
+    """One legend for all panels."""
+    figure.legend(loc="outside upper right", ncols=columns, markerscale=markerscale, handletextpad=0.2, columnspacing=1)
 
 
 def dots(n: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A report as one offline HTML page, with each figure and table beside it as a file."""
 
 import io
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -38,13 +39,14 @@ class Page:
     def __init__(self, folder: str | Path, title: str, answer: str) -> None:
         self._folder, self._title, self._answer = Path(folder), title, answer
         self._blocks: list[dict[str, object]] = []
+        self._section_numbers = itertools.count(1)
 
     def add(self, kind: str, **content: object) -> None:
         """A block that the template ``assets/<kind>.html`` draws."""
         self._blocks.append({"kind": kind, **content})
 
     def section(self, title: str, text: str = "") -> None:
-        self.add("section", title=title, text=text)
+        self.add("section", title=title, text=text, number=next(self._section_numbers))
 
     def text(self, text: str, *, warning: bool = False) -> None:
         self.add("text", text=text, warning=warning)
@@ -100,6 +102,11 @@ class Page:
         written = json.dumps(content, indent=2, allow_nan=False) + "\n"
         (self._folder / f"{name}.json").write_text(written, encoding="utf-8")
         self.add("json", name=name, text=text, written=written)
+
+    def file(self, name: str, frame: pd.DataFrame, text: str) -> None:
+        """Link to a table after ``text``, without showing it."""
+        self.download(name, frame)
+        self.add("file", name=name, text=text)
 
     def notes(self, notes: Iterable[Note]) -> None:
         notes = list(notes)

@@ -5,134 +5,115 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..explanation.strata import strata_of
+from ..explanation.support import beats_chance
+from ..explanation.taxa import rank_taxa
 from ..model.ensemble import Model
-from ..phylogeny.bands import count_mlps, cut_depths
-from ..phylogeny.tree import Tree
-from .drawing import BLUE, GREY, PALETTE, Drawn, branch_width, draw_branches, node_heights, panels, plain_style
-from .page import Page, number
+from ..model.objectives.classes import Classes
+from ..wording import counted, listed, number
+from .construction import add_construction
+from .drawing import plain_style
+from .page import Page, Unfolding
 
-_MAX_CUTS_DRAWN = 200
+_N_TAXA = 15
+_FORMAT_1 = (
+    "This model was saved by version 0.1.0. It predicts as before, but it has no positive class and no summaries of "
+    "its training samples, so it cannot fully check new samples or show how a taxon went with the outcome. Train it "
+    "again to get these."
+)
 
 
 @plain_style()
 def write_summary(
     folder: str | Path, model: Model, importance: pd.Series | None = None, taxonomy: pd.Series | None = None
 ) -> None:
-    record, metric = model.record, f"Validation {model.objective.metric}"
-    members = pd.DataFrame(
-        {
-            "Member": range(1, len(model.networks.layout.members) + 1),
-            "Bandwidth": model.networks.bandwidths,
-            "MLPs": [len(member.reader) for member in model.networks.layout.members],
-            "Parameters": model.networks.layout.count_parameters(),
-            metric: model.networks.member_scores,
-        }
-    )
-    page = Page(folder, f"Model: {model.objective.name}", _answer(model))
-    folds = (
-        f"Each is trained {len(model.networks.states)} times, on different validation folds. "
-        if len(model.networks.states) > 1
-        else ""
-    )
-    page.section(
-        "Members", f"{folds}These scores guided training: for accuracy, use classify-samples or regress-samples."
-    )
-    page.table("members", members)
-    caption = "The tree that the networks read, with the narrowest member's bands shaded. Below it, each member's cuts."
-    page.figure("bands", _bands(model.networks.banded_tree, model.networks.bandwidths), caption)
-    page.figure(
-        "mlps",
-        _mlps(model.networks.banded_tree, model.networks.bandwidths),
-        "MLPs on the tree, by bandwidth. Dots are members.",
-    )
-    page.figure("learning", _learning(model, metric), "Learning curves.")
-    if importance is not None:
-        page.section("Important features", "By mean absolute attribution. For directions and clades, use explain.")
+    taxa = None if importance is None else rank_taxa(model, importance, taxonomy, _N_TAXA)
+    page = Page(folder, f"Model of {model.objective.name}", _answer(model, taxa))
+    if model.record.format_version == 1:
+        page.text(_FORMAT_1, warning=True)
+    page.section("What it does", "For its accuracy, see the report of classify-samples, regress-samples or validate.")
+    page.terms(_facts(model))
+    if importance is None or taxa is None:
+        page.section("What it relies on", "To see its top taxa here, give summarize the feature importances.")
+    else:
+        _add_taxa(page, model, taxa)
         features = pd.DataFrame({"Feature": importance.index, "Importance": importance.to_numpy()})
         if taxonomy is not None:
             features["Taxon"] = taxonomy.reindex(importance.index).to_numpy()
-        features = features.sort_values("Importance", ascending=False, kind="stable")
-        page.table("features", features[:15], numbers=features)
-    page.section("Settings")
-    page.table("settings", pd.DataFrame(_settings(model).items(), columns=["Setting", "Value"]))
-    page.notes(record.notes)
+        page.file("features", features.sort_values("Importance", ascending=False), "Every feature's importance:")
+    page.notes(model.record.notes)
+    with page.folded("How it is built"):
+        add_construction(page, model)
     page.write()
 
 
-def _answer(model: Model) -> str:
-    record = model.record
-    left_out = sum(note.count for note in record.notes if note.kind == "left-out")
+def _answer(model: Model, taxa: pd.DataFrame | None) -> str:
+    record, labels = model.record, model.objective.labels
+    classes = f" ({listed(labels, 'or')})" if 0 < len(labels) <= 4 else ""
+    inputs = listed(["a sample's microbes", *model.covariate_names])
     sentences = [
-        f"This model predicts {model.objective.name} from {len(model.tree.tip_ids):,} features with "
-        f"{len(model.networks.layout.members)} bandwidths, and was trained on {record.n_samples:,} samples"
-        + (
-            ", assumed independent."
-            if record.group_name is None
-            else f" in {record.n_groups:,} groups of {record.group_name}."
-        )
+        f"This model predicts {model.objective.name}{classes} from {inputs}, "
+        f"and learned from {counted(record.n_samples, 'sample')}."
     ]
-    if left_out:
-        sentences.append(f"Samples left out: {left_out:,}; see the end of the page.")
-    if record.skill < 1.645:
-        sentences.append("In validation its networks did no better than chance.")
+    if not beats_chance(record):
+        sentences.append("It did no better than chance on the samples that it set aside in training.")
+    elif taxa is not None and len(taxa):
+        sentences.append(f"It relies most on {listed(list(taxa['name'][:3]))}.")
+    if left_out := sum(note.count for note in record.notes if (note.kind, note.subject) == ("left-out", "samples")):
+        sentences.append(f"It left out {counted(left_out, 'sample')}, listed below.")
     return " ".join(sentences)
 
 
-def _settings(model: Model) -> dict[str, str]:
-    options = model.record.options
-    values = {
-        "Preset": options.preset,
-        "Seed": str(model.record.seed),
-        "Classes": ", ".join(model.objective.labels) or None,
-        "Class weights": options.class_weight,
-        "Covariates": ", ".join(model.covariate_names) or "none",
-        **{name: value for part in model.parts for name, value in part.facts().items()},
-        f"Weights of {', '.join(part.title for part in model.parts)}": model.blend
-        and ", ".join(f"{weight:.2f}" for weight in model.blend.weights),
-    }
-    return {name: number(value) for name, value in values.items() if value is not None}
-
-
-def _bands(tree: Tree, bandwidths: list[float]) -> Drawn:
-    ruler = 0.3 + 0.18 * len(bandwidths)
-    figure, (axes, below) = panels(10, 4.6 + ruler, 2, 1, sharex=True, height_ratios=[4.2, ruler])
-    cuts = [cut_depths(tree, bandwidth) for bandwidth in bandwidths]
-    edges = [tree.height, *max(cuts, key=len)[:_MAX_CUTS_DRAWN], 0]
-    for right, left in zip(edges[::2], edges[1::2], strict=False):
-        axes.axvspan(left, right, color=BLUE, alpha=0.1, linewidth=0)
-    heights = node_heights(tree, np.ones(len(tree.tips)))
-    draw_branches(axes, tree, heights, np.arange(len(tree)), color="#30363b", linewidth=branch_width(tree))
-    for row, own in enumerate(cuts):
-        colour = PALETTE[row % len(PALETTE)]
-        below.plot([0, tree.height], [row, row], color=colour, linewidth=0.8)
-        below.vlines(own[:_MAX_CUTS_DRAWN], row - 0.35, row + 0.35, color=colour)
-    below.set_yticks(range(len(cuts)), [f"b = {bandwidth:.3g}" for bandwidth in bandwidths])
-    below.set(ylim=(len(cuts) - 0.5, -0.5), xlabel="Distance from the root")
-    rows = [(bandwidth, cut) for bandwidth, own in zip(bandwidths, cuts, strict=True) for cut in own]
-    return figure, pd.DataFrame(rows, columns=["bandwidth", "cut"])
-
-
-def _mlps(tree: Tree, bandwidths: list[float]) -> Drawn:
-    figure, axes = panels(5, 3.4)
-    grid = np.union1d(np.linspace(0.05, 1, 96) * (tree.height or 1), bandwidths)
-    counts = pd.Series(
-        [int(count_mlps(tree, bandwidth)) for bandwidth in grid], pd.Index(grid, name="bandwidth"), name="mlps"
+def _facts(model: Model) -> dict[str, str]:
+    record, objective, facts = model.record, model.objective, {}
+    if isinstance(objective, Classes):
+        named = [stratum.title for stratum in strata_of(model)]
+        classes = named if len(named) == len(objective.labels) else objective.labels
+        facts["Output"] = f"a probability for each class: {listed(classes)}."
+        if (positive := objective.positive_label) is not None:
+            facts["Positive class"] = f"{positive}. Sensitivity and explanations are about this class."
+        facts["Decision"] = "the likeliest class is predicted."
+        if objective.threshold is not None and objective.specificity is not None:
+            facts["Decision"] = (
+                f"a sample is called {positive} if that probability is above {number(objective.threshold)}. This "
+                f"threshold was chosen to clear {100 * objective.specificity:g}% of the other samples (specificity)."
+            )
+    else:
+        facts["Output"] = f"a value of {objective.name}, with a prediction interval."
+    facts["Samples"] = f"{record.n_samples:,}, " + (
+        "assumed independent."
+        if record.group_name is None
+        else f"in {counted(record.n_groups, 'group')} of {record.group_name}, which were kept whole."
     )
-    axes.plot(grid, counts, color=GREY)
-    axes.scatter(bandwidths, counts[bandwidths], c=np.resize(PALETTE, len(bandwidths)), zorder=3)
-    axes.set(xlabel="Bandwidth", ylabel="MLPs")
-    return figure, counts.reset_index()
+    facts["Features"] = _features_read(model)
+    return facts
 
 
-def _learning(model: Model, metric: str) -> Drawn:
-    figure, axes = panels(5, 3.4)
-    steps = pd.Index(model.networks.schedule.checks, name="step")
-    curves = pd.DataFrame(
-        model.networks.curves, steps, [f"member {k + 1}" for k in range(len(model.networks.layout.members))]
-    )
-    for member, bandwidth in enumerate(model.networks.bandwidths):
-        axes.plot(steps, curves.iloc[:, member], color=PALETTE[member % len(PALETTE)], label=f"b = {bandwidth:.3g}")
-    if len(model.networks.layout.members) <= len(PALETTE):
-        axes.legend()
-    axes.set(xlabel="Training step", ylabel=metric)
-    return figure, curves.reset_index()
+def _features_read(model: Model) -> str:
+    tree, read = model.tree, np.zeros(len(model.tree), bool)
+    for view in model.views.values():
+        read[view.nodes] = True
+    alone = int(read[tree.tips].sum())
+    through_clades = int(read[tree.nearest_marked(read)[tree.tips]].sum()) - alone
+    sentences = [f"{len(tree.tips):,}. The model reads {alone:,} of them one by one."]
+    if through_clades:
+        sentences.append(f"Another {through_clades:,} count only as part of their clades, the branches that hold them.")
+    if unread := len(tree.tips) - alone - through_clades:
+        sentences.append(f"The last {unread:,} count only towards a sample's total.")
+    return " ".join(sentences)
+
+
+def _add_taxa(page: Page, model: Model, taxa: pd.DataFrame) -> None:
+    page.section("What it relies on", "Click a taxon for its features. To find clades and their evidence, use explain.")
+    if not beats_chance(model.record):
+        page.text("The model did no better than chance, so this ranking is likely to be noise.", warning=True)
+    outcome = model.objective.name
+    unit = "a sample's predicted probability (0 to 1)" if model.objective.labels else f"the predicted {outcome}"
+    terms = {"Importance": f"how far its features move {unit}, up or down, on average."}
+    names = [Unfolding(t.name, t.members.split("; ")) if pd.notna(t.members) else t.name for t in taxa.itertuples()]
+    table = pd.DataFrame({"Taxon": names, "Importance": taxa["importance"]})
+    if model.evidence is not None:
+        table["More abundant with"] = taxa["goes_with"].fillna("")
+        terms["More abundant with"] = f"where its features were more abundant in the training samples, by {outcome}."
+    page.terms(terms)
+    page.table("taxa", table, numbers=taxa, bars="Importance")

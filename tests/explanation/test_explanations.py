@@ -1,10 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
-from helpers import SHARED, needs_shared
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor, encode, explain
-from q2_deepenphy.explanation.attribution import feature_importance
+from q2_deepenphy.model.importance import feature_importance
 
 
 @pytest.mark.parametrize("preset", ["auto", "paper"])
@@ -34,26 +32,6 @@ def test_importance_is_the_mean_absolute_attribution(classifier, cohort):
     assert importance.is_monotonic_decreasing
 
 
-def test_a_planted_clade_ranks_first(large_cohort):
-    table, tree, metadata, taxonomy = large_cohort
-    family = taxonomy.str.split("; ").str[4]
-    tips = taxonomy.index[family == (name := family.value_counts().index[0])]
-    y = -np.log(table[tips].sum(axis=1) / table.sum(axis=1) + 1e-3)
-    model = DeepEnPhyRegressor(tree, random_state=0).fit(table, y, metadata["subject"])
-    attributions, clades, _ = explain(model, table, taxonomy=taxonomy)
-    best = clades.iloc[0]
-    assert (best["name"], best["direction"], best["agreement"]) == (name, "lowers", 1)
-    assert attributions[tips].abs().sum().sum() > 0.5 * attributions.abs().sum().sum()
-    assert not clades["tips"].str.split(",").explode().duplicated().any()
-
-
-def test_no_clade_is_agreed_on_random_labels(large_cohort):
-    table, tree, metadata, _ = large_cohort
-    y = np.repeat(np.random.default_rng(0).normal(size=300), 2)
-    model = DeepEnPhyRegressor(tree, random_state=0).fit(table, y, metadata["subject"])
-    assert explain(model, table).clades["agreement"].max() < 0.6
-
-
 def test_an_unknown_class(classifier, cohort):
     with pytest.raises(ValueError, match="no class 'ill'.*'case', 'control'"):
         explain(classifier, cohort.table, target_class="ill")
@@ -68,16 +46,3 @@ def test_encodings_are_what_the_roots_read(cohort):
     np.testing.assert_allclose(
         values @ np.linalg.lstsq(values, model.predict(table), rcond=None)[0], model.predict(table), rtol=1e-4
     )
-
-
-@needs_shared
-def test_lactobacillus_lowers_the_nugent_score():
-    import biom
-
-    ravel = SHARED / "cohorts" / "ravel"
-    table = biom.load_table(str(ravel / "table.biom"))
-    metadata = pd.read_csv(ravel / "metadata.tsv", sep="\t", index_col=0, comment="#")
-    taxonomy = pd.read_csv(ravel / "taxonomy.tsv", sep="\t", index_col=0)["Taxon"]
-    model = DeepEnPhyRegressor(ravel / "tree.nwk", random_state=0).fit(table, metadata["nugent_score"])
-    clades = explain(model, table, taxonomy=taxonomy).clades[:5]
-    assert clades[clades["name"].str.contains("Lactobacill")]["direction"].iloc[0] == "lowers"

@@ -68,22 +68,3 @@ addEventListener("beforeprint", () => {
   for (const fold of closed) fold.open = true;
   addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
 });
-
-const chooser = document.getElementById("chooser");
-if (chooser) {
-  const { samples, parts, values } = JSON.parse(chooser.querySelector("script").textContent);
-  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-  for (const value of samples) chooser.querySelector("datalist").append(element("option", { value }));
-  chooser.querySelector("input").addEventListener("input", (event) => {
-    const row = values[samples.indexOf(event.target.value)] ?? [];
-    const largest = Math.max(...row.map(Math.abs)) || 1;
-    const ranked = row.map((value, part) => [value, parts[part]]).sort(([a], [b]) => b - a);
-    chooser.querySelector(".bars").replaceChildren(...ranked.flatMap(([value, name]) => {
-      const width = (50 * Math.abs(value)) / largest;
-      const bar = element("i", { className: value < 0 ? "down" : "up" });
-      bar.style.cssText = `width: ${width}%; left: ${value < 0 ? 50 - width : 50}%`;
-      const text = (value > 0 ? "+" : "") + value.toPrecision(3);
-      return [element("span", { textContent: name }), bar, element("span", { textContent: text })];
-    }));
-  });
-}
