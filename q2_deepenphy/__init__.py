@@ -7,23 +7,32 @@ if TYPE_CHECKING:
     from .estimators import DeepEnPhyClassifier, DeepEnPhyRegressor, load
     from .explanation.api import encode, explain
     from .phylogeny.lineage_tree import tree_from_taxonomy
-    from .simulation import simulate_cohort
+    from .simulation import simulate_cohort, simulate_infants, simulate_second_study
+    from .transfer import check_samples, map_features
 
 __version__ = "0.1.0"
 __all__ = [
     "DeepEnPhyClassifier",
     "DeepEnPhyRegressor",
+    "check_samples",
     "encode",
     "explain",
     "load",
+    "map_features",
     "simulate_cohort",
+    "simulate_infants",
+    "simulate_second_study",
     "tree_from_taxonomy",
 ]
 
 _HOMES = {
+    "check_samples": ".transfer",
     "encode": ".explanation.api",
     "explain": ".explanation.api",
+    "map_features": ".transfer",
     "simulate_cohort": ".simulation",
+    "simulate_infants": ".simulation",
+    "simulate_second_study": ".simulation",
     "tree_from_taxonomy": ".phylogeny.lineage_tree",
 }
 

@@ -4,7 +4,7 @@ from q2_types.feature_table import BIOMV210DirFmt, FeatureTable
 from qiime2.plugin import Citations, Plugin
 
 from . import __version__
-from .actions import evaluate, explain, fit, folds, pages, pipelines, predict, tables
+from .actions import evaluate, explain, fit, folds, pages, pipelines, predict, tables, transfer
 from .actions.registration import register
 from .actions.types import Attribution
 
@@ -27,5 +27,5 @@ plugin.register_artifact_class(
     FeatureTable[Attribution], BIOMV210DirFmt, description="Each feature's signed share of each sample's prediction."
 )
 
-for module in pipelines, fit, predict, explain, evaluate, pages, tables, folds:
+for module in pipelines, fit, predict, transfer, explain, evaluate, pages, tables, folds:
     register(plugin, module, citations)

@@ -5,15 +5,22 @@ import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 
+from ..cohort.counts import as_counts
+from ..cohort.samples import Reading
 from ..model.objectives import Classes, Numbers
 from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import as_machine, as_samples, class_outputs, read_model, value_outputs
+from .artifacts import as_machine, as_samples, class_outputs, print_notes, read_model, value_outputs
 from .registration import action
+
+_MATCHING = (
+    "Features are matched by id: bring another study's table through map-features first. Warns of the samples that "
+    "check-samples would flag."
+)
 
 
 @action(
     "Predict the class of new samples.",
-    "Features are matched by id. Each sample is predicted on its own, with a probability for each class.",
+    f"Each sample is predicted on its own, with a probability for each class. {_MATCHING}",
     "predictions probabilities",
     **CLASSIFIER,
 )
@@ -29,6 +36,7 @@ def predict_classification(
     if not isinstance(model.objective, Classes):
         raise ValueError("This model is a regressor. Use `qiime deepenphy predict-regression`.")
     samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
+    print_notes(Reading.of(as_counts(table), model.tree.tip_ids).notes)
     predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids, model.objective.labels)
     predictions, probabilities = class_outputs(predicted)
     predictions[:] = predicted.columns[model.objective.decide(predicted.to_numpy())]
@@ -37,7 +45,7 @@ def predict_classification(
 
 @action(
     "Predict a number for new samples.",
-    "Features are matched by id. Each sample is predicted on its own, with a conformal interval.",
+    f"Each sample is predicted on its own, with a conformal interval. {_MATCHING}",
     "predictions intervals",
     **REGRESSOR,
 )
@@ -54,6 +62,7 @@ def predict_regression(
     if not isinstance(model.objective, Numbers):
         raise ValueError("This model is a classifier. Use `qiime deepenphy predict-classification`.")
     samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
+    print_notes(Reading.of(as_counts(table), model.tree.tip_ids).notes)
     predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids)
     intervals = model.objective.intervals(predicted.to_numpy(), confidence)
     return value_outputs(predicted[0], pd.DataFrame(intervals, predicted.index, ["lower", "upper"]))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..notes import some
+from ..notes import Note, some
+from ..phylogeny.mismatch import nearest_miss, some_ids
+from ..phylogeny.spellings import model_positions
 from .counts import Counts
 from .covariates import select_columns
 from .matching import align_features, clean_profile
@@ -48,22 +50,24 @@ class Reading:
         Each sample's microbial reads, known or not.
     is_mapped : bool
         Whether the table comes from ``map-features``.
+    notes : list of Note
+        The features that were left out or read under another spelling.
     """
 
     table: Counts
     known: Counts
     totals: np.ndarray
     is_mapped: bool
+    notes: list[Note]
 
     @classmethod
     def of(cls, counts: Counts, feature_ids: Sequence[str]) -> "Reading":
         is_mapped = UNMAPPED in counts.feature_ids and UNMAPPED not in feature_ids
-        if is_mapped:
-            table, totals = counts.with_features(counts.feature_ids.drop(UNMAPPED)), counts.sample_totals
-        else:
-            table, _ = clean_profile(counts)
-            totals = table.sample_totals
-        return cls(table, align_features(table, feature_ids)[0], totals, is_mapped)
+        table, notes = (
+            (counts.with_features(counts.feature_ids.drop(UNMAPPED)), []) if is_mapped else clean_profile(counts)
+        )
+        known, more = align_features(table, feature_ids)
+        return cls(table, known, (counts if is_mapped else table).sample_totals, is_mapped, notes + more)
 
     @property
     def known_share(self) -> np.ndarray:
@@ -75,10 +79,14 @@ class Reading:
         known = self.known.sample_totals.sum()
         lost = (self.table.sample_totals.sum() if self.is_mapped else self.totals.sum()) - known
         if known < least * (known + lost):
-            unknown = self.table.feature_ids[np.argsort(-self.table.feature_totals)]
+            ids, model_ids = (
+                self.table.feature_ids[np.argsort(-self.table.feature_totals)],
+                list(self.known.feature_ids),
+            )
+            unknown = list(ids[model_positions(ids, model_ids) < 0])
             raise ValueError(
                 f"{lost / (known + lost):.0%} of the reads lie on features that the model's table never had, such as "
-                f"{some(unknown[~unknown.isin(self.known.feature_ids)])}; it had {some(self.known.feature_ids)}. "
+                f"{some_ids(unknown)}; it had {some_ids(model_ids)}.{nearest_miss(unknown[0], model_ids)} "
                 "Rewrite the table in this model's features with `qiime deepenphy map-features` (map_features), "
                 "or bring both tables to one taxonomic level with `qiime deepenphy collapse`."
             )

@@ -116,7 +116,7 @@ class Familiarity:
         evidence = richness(known) / (richness(known) + 4)
         unlike = likeness < evidence * min(0.5, 0.78 * self.clades.low)
         # Mapping finds a feature's relatives, which need not be the common ones.
-        if not reading.is_mapped and self.features.low > 0.1:
+        if not reading.is_mapped and self.features.low > 0.02:
             unlike |= self.features(shares) < evidence * min(0.18, 0.45 * self.features.low)
         faults = {
             Flag.TRAINING: self._trained_on(reading)[usable],
@@ -141,7 +141,7 @@ def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataF
     columns = {
         "flag": flags,
         "total": reading.totals,
-        "features": richness(reading.table),
+        "features": richness(reading.table).astype(int),
         "known_share": reading.known_share,
         "likeness": likeness,
     }

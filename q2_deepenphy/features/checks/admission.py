@@ -2,13 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
 from ...cohort.counts import Counts
+from ...cohort.covariates import select_columns
+from ...cohort.pairing import pair
 from ...cohort.samples import Reading, Samples, align_samples
 from ...notes import some, warn
+from ..covariates import Covariate
 from ..familiarity import Familiarity, check_reading
-from .flags import ADVICE, Flag
+from .flags import ADVICE, OK, UNCHECKED, Flag
 
 
 def admit_samples(
@@ -22,7 +26,7 @@ def admit_samples(
     expected: Collection[Flag] = (),
 ) -> Samples:
     """New samples in a model's features, with a warning for each kind of doubt that is not ``expected``."""
-    reading = Reading.of(counts, feature_ids if familiarity is None else familiarity.feature_ids)
+    reading = _read(counts, feature_ids, familiarity)
     reading.refuse_if_unknown()
     if familiarity is not None and familiarity.is_renumbered(reading):
         raise ValueError(f"This table's ids seem to name other microbes than the model's. {ADVICE[Flag.RENUMBERED]}")
@@ -31,10 +35,51 @@ def admit_samples(
     )
     flags = check_reading(reading, familiarity)["flag"]
     warn_of_flags(flags[flags.index.isin(samples.ids)], expected)
+    if not reading.is_mapped and Flag.UNKNOWN not in expected:
+        _warn_of_unknown_reads(reading.known_share[flags == OK])
     return samples
+
+
+def check_table(
+    counts: Counts,
+    feature_ids: Sequence[str],
+    familiarity: Familiarity | None,
+    fitted: Sequence[Covariate],
+    covariates: pd.DataFrame | None,
+) -> pd.DataFrame:
+    """A row for each sample. To show what is wrong, it refuses only a table of which the model can read nothing."""
+    reading = _read(counts, feature_ids, familiarity)
+    if not reading.known.matrix.nnz:
+        reading.refuse_if_unknown()
+        raise ValueError("No sample has any reads on the model's features. Check the table.")
+    checks = check_reading(reading, familiarity)
+    if familiarity is None:
+        warn(UNCHECKED)
+    if fitted and covariates is None:
+        warn(f"The model's covariates {some(each.name for each in fitted)} were not given, so they were not checked.")
+    elif fitted:
+        frame = pair(
+            select_columns(covariates, [each.name for each in fitted]), counts.sample_ids, "covariates", among=False
+        )[0]
+        doubtful = np.any([each.doubts(frame[each.name]) for each in fitted], axis=0)
+        checks.loc[doubtful & (checks["flag"] == OK), "flag"] = Flag.COVARIATE.value
+    return checks
 
 
 def warn_of_flags(flags: pd.Series, expected: Collection[Flag] = ()) -> None:
     for flag in Flag:
         if flag not in expected and len(ids := flags.index[flags == flag.value]):
             warn(f"{len(ids):,} of {len(flags):,} samples are flagged '{flag.value}' ({some(ids)}). {ADVICE[flag]}")
+
+
+def _read(counts: Counts, feature_ids: Sequence[str], familiarity: Familiarity | None) -> Reading:
+    """A feature that had no reads in training is unknown, though the model's tree has it."""
+    return Reading.of(counts, feature_ids if familiarity is None else familiarity.feature_ids)
+
+
+def _warn_of_unknown_reads(known_share: np.ndarray) -> None:
+    if len(known_share) and (share := 1 - known_share.mean()) > 0.2:
+        warn(
+            f"{share:.0%} of the reads lie on features that the model was not trained on. With `qiime deepenphy "
+            "map-features` (map_features) it can read them as their nearest relatives."
+        )

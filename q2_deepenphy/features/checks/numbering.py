@@ -18,6 +18,7 @@ from ...stored import Fields, Stored
 _N_MARKERS = 200
 _MAX_PATTERNS = 12
 _MAX_COMPARED = 1000
+_ENOUGH_SUBJECTS = 25
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 _RUN_PREFIX = re.compile(r"(z?otu|[ae]?sv|denovo|seq|feature|cluster)[\W_]*", re.IGNORECASE)
 
@@ -125,7 +126,9 @@ def _held_out_agreement(levels: np.ndarray, groups: np.ndarray, count: int) -> f
     directions = _directions(levels)
     related = (directions @ directions.T > 0.55) | (groups[:, None] == groups)
     n_sets, family = connected_components(sparse.csr_array(related), directed=False)
-    if n_sets < 30:
-        return 1.0
+    if n_sets < _ENOUGH_SUBJECTS:  # Likeness chains them all together. Named groups can still keep subjects apart.
+        family, names = pd.factorize(groups)
+        if not _ENOUGH_SUBJECTS <= len(names) < len(groups):
+            return 1.0
     parts = (family % 3 == k for k in range(3))
     return float(np.median([_agreement(levels[part], _principal_axes(directions[~part], count)) for part in parts]))

@@ -90,7 +90,7 @@ def has_few_reads(counts: Counts, least: float) -> np.ndarray:
     # Among proportions or percentages, a sample of one feature is a whole number too.
     are_reads = whole & (whole.all() | ~np.isin(totals, (1, 100)))
     few = are_reads & (totals < least)
-    for row in np.flatnonzero(~are_reads & (richness(counts) >= 3) & (counts.detection_limits > 1 / least)):
+    for row in np.flatnonzero(~are_reads & (richness(counts) >= 2) & (counts.detection_limits > 1 / least)):
         values = counts.matrix.data[counts.matrix.indptr[row] : counts.matrix.indptr[row + 1]]
         reads = np.arange(1, least)[:, None] * values / totals[row]
         few[row] = (np.abs(reads - np.maximum(np.rint(reads), 1)).max(axis=1, initial=0) < 1e-3).any()

@@ -1,7 +1,7 @@
 """Read the sequences and lineages that a user gives for a table and for a model."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import pandas as pd
@@ -13,13 +13,12 @@ from ...phylogeny.spellings import implied_lineage
 from .routes import Both
 
 T = TypeVar("T")
+ById = pd.Series | Mapping[str, object]
 
 _SEQUENCE = re.compile(r"[ACGTN]{30,}", re.IGNORECASE)
 
 
-def read_sequences(
-    ids: Both[str], table: pd.Series | None, model: pd.Series | None, *, serial: bool
-) -> Both[str] | None:
+def read_sequences(ids: Both[str], table: ById | None, model: ById | None, *, serial: bool) -> Both[str] | None:
     """An id that is a sequence, as Deblur and R's DADA2 give them, needs no other."""
 
     def read(text: str) -> str:
@@ -30,17 +29,15 @@ def read_sequences(
     )
 
 
-def read_lineages(
-    ids: Both[str], table: pd.Series | None, model: pd.Series | None, *, serial: bool
-) -> Both[Lineage] | None:
+def read_lineages(ids: Both[str], table: ById | None, model: ById | None, *, serial: bool) -> Both[Lineage] | None:
     """An id that is a lineage or a species' name needs no other."""
     return _read(ids, table, model, "taxonomy", read_lineage, implied_lineage, serial)
 
 
 def _read(
     ids: Both[str],
-    table: pd.Series | None,
-    model: pd.Series | None,
+    table: ById | None,
+    model: ById | None,
     role: str,
     read: Callable[[str], T],
     implied: Callable[[str], T],
@@ -65,11 +62,15 @@ def _read(
     return Both(*sides) if all(map(any, sides)) else None
 
 
-def _by_id(values: pd.Series | None, argument: str) -> dict[str, str]:
+def _by_id(values: ById | None, argument: str) -> dict[str, str]:
     if values is None:
         return {}
-    pairs = {(str(name), str(value)) for name, value in values.dropna().items()}
+    pairs = {
+        (str(name), str(value))
+        for name, value in values.items()
+        if not (pd.api.types.is_scalar(value) and pd.isna(value))
+    }
     if len(texts := dict(pairs)) < len(pairs):
-        twice: Sequence[str] = sorted(name for name, value in pairs if texts[name] != value)
+        twice = sorted(name for name, value in pairs if texts[name] != value)
         raise ValueError(f"The input {argument} gives features {some(twice)} twice, and differently. Give each once.")
     return dict(sorted(texts.items()))

@@ -58,7 +58,7 @@ class FeatureMapping:
 
     def describe(self) -> pd.DataFrame:
         """A row for each feature. Where its reads are shared, ``model_feature`` gets the most."""
-        n_targets = np.diff(self.parts.indptr)
+        n_targets = np.diff(self.parts.indptr).astype(int)
         first = np.full(len(n_targets), -1)
         first[n_targets > 0] = self.parts.indices[self.parts.indptr[:-1][n_targets > 0]]
         columns = {

@@ -16,7 +16,7 @@ from ...phylogeny.tree import Tree
 from ..checks.numbering import serial_numbers
 from ..familiarity import Familiarity
 from .by_sequence import nearest_by_sequence
-from .clues import read_lineages, read_sequences
+from .clues import ById, read_lineages, read_sequences
 from .equal_ids import agree_by_lineage, agree_by_sequence, trees_disagree
 from .routes import Both, map_features
 
@@ -30,10 +30,10 @@ def map_table(
     familiarity: Familiarity | None,
     *,
     tree: Tree | None = None,
-    taxonomy: pd.Series | None = None,
-    model_taxonomy: pd.Series | None = None,
-    sequences: pd.Series | None = None,
-    model_sequences: pd.Series | None = None,
+    taxonomy: ById | None = None,
+    model_taxonomy: ById | None = None,
+    sequences: ById | None = None,
+    model_sequences: ById | None = None,
 ) -> tuple[Counts, pd.DataFrame]:
     """The table in the model's features, and a row for each feature that says where it went."""
     microbes, _ = clean_profile(counts)
