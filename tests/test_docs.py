@@ -23,7 +23,9 @@ def imported(plugin, tmp_path_factory):
     for file, kind in {
         "table.biom": "FeatureTable[Frequency]",
         "new-table.biom": "FeatureTable[Frequency]",
+        "second-table.biom": "FeatureTable[Frequency]",
         "tree.nwk": "Phylogeny[Rooted]",
+        "joint-tree.nwk": "Phylogeny[Rooted]",
         "taxonomy.tsv": "FeatureData[Taxonomy]",
     }.items():
         qiime2.Artifact.import_data(kind, folder / file).save(str((folder / file).with_suffix("")))

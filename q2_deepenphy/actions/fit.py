@@ -82,7 +82,7 @@ def fit_classifier(
         covariate_columns=covariate_columns,
         unit_lengths=unit_lengths,
     )
-    return _fit(cohort, options, prior_estimator, random_state, as_machine(n_jobs, device))
+    return _fit(cohort, phylogeny, options, prior_estimator, random_state, as_machine(n_jobs, device))
 
 
 @action(
@@ -142,21 +142,26 @@ def fit_regressor(
         unit_lengths=unit_lengths,
         keep_outliers=keep_outliers,
     )
-    return _fit(cohort, options, prior_estimator, random_state, as_machine(n_jobs, device))
+    return _fit(cohort, phylogeny, options, prior_estimator, random_state, as_machine(n_jobs, device))
 
 
 def _fit(
     cohort: Cohort,
+    phylogeny: NewickFormat,
     options: Options,
     prior_estimator: SampleEstimatorDirFmt | None,
     random_state: int | None,
     machine: Machine,
 ) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
-    from ..explanation.attribution import feature_importance
     from ..model.fitting import choose_seed, described, fit_model
+    from ..model.importance import feature_importance
+    from ..model.priors import match_prior
     from .stock import write_estimator
 
-    seed, prior = choose_seed(random_state), None if prior_estimator is None else read_model(prior_estimator)
+    seed = choose_seed(random_state)
+    prior = (
+        None if prior_estimator is None else match_prior(read_model(prior_estimator), cohort, phylogeny.path, options)
+    )
     print_notes(cohort.notes)
     print(f"Training on {len(cohort):,} samples and {len(cohort.tree.tip_ids):,} features, with seed {seed}")
     model = described(

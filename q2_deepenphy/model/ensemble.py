@@ -15,12 +15,14 @@ from ..compute.devices import Machine, choose_device
 from ..compute.threads import using_threads
 from ..features.checks.admission import admit_samples
 from ..features.checks.flags import Flag
+from ..features.covariates import check_covariates
 from ..features.evidence import Evidence
 from ..features.familiarity import Familiarity
 from .batch import Batch, Frame, Worker
 from .depth import DepthCorrection
 from .parts.base import Part
 from .parts.networks import Networks
+from .parts.prior import Prior
 from .record import Record
 from .stage import Blend
 
@@ -32,18 +34,35 @@ class Model(Frame):
     """Without a ``blend``, the probabilities or values of all the parts' predictors are averaged, as in the paper.
 
     ``familiarity`` and ``evidence`` describe the training samples. Models of format 1 have neither.
+    ``panel`` lists the only nodes of the tree that the parts read, best first.
     """
 
     parts: list[Part]
     blend: Blend | None
     depth_correction: DepthCorrection | None
     record: Record
+    panel: np.ndarray | None = None
     familiarity: Familiarity | None = None
     evidence: Evidence | None = None
 
     @property
     def networks(self) -> Networks:
         return next(part for part in self.parts if isinstance(part, Networks))
+
+    @property
+    def prior(self) -> Prior | None:
+        return next((part for part in self.parts if isinstance(part, Prior)), None)
+
+    @property
+    def panel_members(self) -> list[list[str]]:
+        """The features of each taxon or clade in the panel."""
+        start, stop = self.tree.tip_range
+        return [] if self.panel is None else [self.tree.tip_ids[start[node] : stop[node]] for node in self.panel]
+
+    def trained_on(self, counts: Counts) -> np.ndarray:
+        """Which samples this model or its prior is known to have been trained on."""
+        seen = np.zeros(len(counts), bool) if self.familiarity is None else self.familiarity.trained_on(counts)
+        return seen if self.prior is None else seen | self.prior.model.trained_on(counts)
 
     @property
     def covariate_names(self) -> list[str]:
@@ -58,7 +77,7 @@ class Model(Frame):
         expected: Collection[Flag] = (),
     ) -> Samples:
         """New samples as the model reads them. Warns of each kind of doubt that is not ``expected``."""
-        return admit_samples(
+        samples = admit_samples(
             counts,
             self.tree.tip_ids,
             self.familiarity,
@@ -67,6 +86,8 @@ class Model(Frame):
             skip_empty=skip_empty,
             expected=expected,
         )
+        check_covariates(self.covariates, samples.covariates)
+        return samples
 
     def predict(self, samples: Samples, machine: Machine) -> np.ndarray:
         """Probabilities ``[samples, classes]`` or values ``[samples, 1]``."""

@@ -10,7 +10,7 @@ from ..cohort.samples import Samples
 from ..cohort.training import MIN_SAMPLES, Cohort
 from ..compute.devices import Machine, choose_device
 from ..compute.progress import Progress
-from ..compute.threads import using_threads
+from ..compute.threads import Threads, using_threads
 from ..features.covariates import Covariate
 from ..features.evidence import Evidence
 from ..features.familiarity import Familiarity
@@ -20,8 +20,12 @@ from .folds import assign_folds
 from .objectives import objective_for
 from .objectives.targets import Targets
 from .options import Options
+from .panel import choose_panel
 from .parts import LEARNERS
+from .parts.base import Part
+from .parts.prior import Prior
 from .presets import PRESETS
+from .priors import with_prior
 from .record import Record
 from .settings import Settings
 from .stage import Blend
@@ -48,7 +52,7 @@ def fit_model(
     machine: Machine,
     progress: Progress | None = None,
     blocks: np.ndarray | None = None,
-    prior: Model | None = None,
+    prior: Prior | None = None,
 ) -> Model:
     """Train each part once for each validation fold, and the rest on their out-of-fold scores.
 
@@ -56,6 +60,8 @@ def fit_model(
     ----------
     blocks : ndarray of int, optional
         Each sample's study or other named fold. Validation keeps these whole, where there are enough.
+    prior : Prior, optional
+        From ``match_prior``, on this cohort or one that it was taken from.
     """
     preset, rng = PRESETS[options.preset], np.random.default_rng(seed)
     objective = objective_for(cohort.outcome).fit(cohort.outcome, options, preset)
@@ -73,7 +79,11 @@ def fit_model(
             device=machine.device,
             progress=progress or Progress(),
         )
-        parts, held_out = zip(*(LEARNERS[tag].train(training) for tag in training.settings.parts), strict=True)
+        panel = None
+        if options.panel_size is None:
+            parts, held_out = _train_parts(training)
+        else:
+            panel, training, parts, held_out = _train_on_panel(training, options.panel_size, rng)
         validation, n_groups = cohort.take(training.held_out), int(cohort.groups.max()) + 1
         truth = training.targets.take(training.held_out)
         model = Model(
@@ -82,20 +92,60 @@ def fit_model(
             composition=cohort.samples.counts.proportions().sum(axis=0) / len(cohort),
             covariates=training.covariates,
             views=training.views,
-            parts=list(parts),
+            parts=parts,
+            panel=panel,
             blend=Blend.fit(held_out, truth, n_groups=n_groups) if preset.blend else None,
             depth_correction=None,
             record=Record(options, seed, len(cohort), n_groups, cohort.group_name, cohort.notes, 0.0, FORMAT_VERSION),
         )
         scores = model.combined(held_out)
-        if preset.correct_depth:
+        if preset.correct_depth and panel is None:  # It would read the features outside the panel.
             correction = _depth_correction(model, cohort.samples, machine, rng)
             model = replace(model, depth_correction=correction)
             scores = scores + torch.from_numpy(correction(validation.samples.counts))
+        if prior is not None:
+            model, scores = with_prior(model, prior.centred_on(cohort.samples), scores, validation, machine)
         skill = float(truth.skill(scores.mean(0, keepdim=True), validation.groups)[0])
         return replace(
             model, objective=objective.calibrated(scores, validation.outcome), record=replace(model.record, skill=skill)
         )
+
+
+def _train_parts(training: Training) -> tuple[list[Part], list[torch.Tensor]]:
+    trained = [LEARNERS[tag].train(training) for tag in training.settings.parts]
+    return [each.part for each in trained], [each.held_out for each in trained]
+
+
+def _train_on_panel(
+    training: Training, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, Training, list[Part], list[torch.Tensor]]:
+    """A panel chosen on all samples, and the parts that read it.
+
+    Their own out-of-fold scores would flatter them, since the validation samples helped to choose
+    the panel. Those given are from models whose panels each fold chose for itself.
+    """
+
+    def reading(panel: np.ndarray, folds: list[Fold], threads: Threads, share: float) -> Training:
+        return replace(
+            training,
+            panel=np.sort(panel),
+            folds=folds,
+            threads=threads,
+            progress=training.progress.part(share),
+            views={},
+            _results={},
+        )
+
+    def held_out(fold: Fold) -> list[torch.Tensor]:
+        n_folds = len(training.folds)
+        own = reading(choose_panel(training, fold, size), [fold], training.threads.part(n_folds), 0.5 / n_folds)
+        return _train_parts(own)[1]
+
+    by_fold = training.threads.map(held_out, training.folds)
+    everyone = np.arange(len(training.cohort))
+    panel = choose_panel(training, Fold(everyone, everyone[:0], rng), size)
+    final = reading(panel, training.folds, training.threads, 0.5)
+    return panel, final, _train_parts(final)[0], [torch.cat(scores, dim=-1) for scores in zip(*by_fold, strict=True)]
 
 
 def described(model: Model, cohort: Cohort) -> Model:

@@ -67,8 +67,12 @@ class Objective(ABC):
         """``[...]``: the mean over samples."""
 
     @abstractmethod
+    def log_likelihood(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
+        """``[...]``: the mean over samples, up to a constant."""
+
+    @abstractmethod
     def derivatives(self, scores: "Tensor", targets: "Tensor") -> tuple["Tensor", "Tensor"]:
-        """Each sample's gradient and curvature ``[outputs, samples]``, up to one common factor."""
+        """Each sample's gradient and curvature ``[..., outputs, samples]``, up to one common factor."""
 
     @abstractmethod
     def intercept(self, targets: "Tensor") -> np.ndarray:

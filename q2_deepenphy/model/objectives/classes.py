@@ -82,8 +82,11 @@ class Classes(Objective):
     def loss(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
         return -(targets * self._logits(scores).log_softmax(-2)).sum(-2).mean(-1)
 
+    def log_likelihood(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
+        return -self.loss(scores, targets)
+
     def derivatives(self, scores: "Tensor", targets: "Tensor") -> tuple["Tensor", "Tensor"]:
-        chances, weights = self.expected(scores)[-self.n_outputs :], targets.sum(0)
+        chances, weights = self.expected(scores)[..., -self.n_outputs :, :], targets.sum(0)
         return weights * chances - targets[-self.n_outputs :], weights * (chances * (1 - chances))
 
     def intercept(self, targets: "Tensor") -> np.ndarray:

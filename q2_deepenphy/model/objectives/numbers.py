@@ -86,6 +86,10 @@ class Numbers(Objective):
     def loss(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
         return ((scores - targets) ** 2).sum(-2).mean(-1)
 
+    def log_likelihood(self, scores: "Tensor", targets: "Tensor") -> "Tensor":
+        """For normal errors of whatever spread fits best."""
+        return -0.5 * (self.loss(scores, targets) + 1e-12).log()
+
     def derivatives(self, scores: "Tensor", targets: "Tensor") -> tuple["Tensor", "Tensor"]:
         return scores - targets, scores.new_ones(scores.shape)
 

@@ -10,11 +10,15 @@ from ..depth import DepthCorrection
 from ..ensemble import Model
 from ..objectives import OBJECTIVES
 from ..parts import LEARNERS
+from ..parts.base import Part
+from ..parts.prior import Prior
 from ..record import Record
 from ..stage import Blend
 from ..stored_trees import load_tree, store_tree
 
 FORMAT_VERSION = 2
+
+_PARTS: dict[str, type[Part]] = {**LEARNERS, Prior.tag: Prior}
 
 
 def store_model(model: Model) -> Stored:
@@ -27,6 +31,7 @@ def store_model(model: Model) -> Stored:
         "parts": [{"tag": part.tag, **part.store()} for part in model.parts],
         "blend": model.blend.store() if model.blend else None,
         "depth_correction": model.depth_correction.store() if model.depth_correction else None,
+        "panel": model.panel,
         "familiarity": model.familiarity.store() if model.familiarity else None,
         "evidence": model.evidence.store() if model.evidence else None,
         "record": model.record.store(),
@@ -39,7 +44,7 @@ def load_model(fields: Fields) -> Model:
     covariates = [_load_covariate(own) for own in fields.sections("covariates")]
     views = {own.text("tag"): own.choice("tag", VIEWS).load(own, tree, covariates) for own in fields.sections("views")}
     frame = Frame(objective, tree, fields.numbers("composition", (len(tree.tip_ids),)), covariates, views)
-    parts = [own.choice("tag", LEARNERS).load(own, frame) for own in fields.sections("parts")]
+    parts = [own.choice("tag", _PARTS).load(own, frame) for own in fields.sections("parts")]
     fields.require(any(part.tag == "networks" for part in parts), "parts")
     return Model(
         objective=objective,
@@ -53,6 +58,7 @@ def load_model(fields: Fields) -> Model:
             "depth_correction", lambda own: DepthCorrection.load(own, n_outputs=n_outputs)
         ),
         record=Record.load(fields.section("record")),
+        panel=fields.indices("panel", (None,), limit=len(tree)) if fields.has("panel") else None,
         familiarity=fields.optional("familiarity", Familiarity.load),
         evidence=fields.optional(
             "evidence", lambda own: Evidence.load(own, n_nodes=len(tree), n_classes=len(objective.labels))
