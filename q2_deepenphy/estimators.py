@@ -27,6 +27,7 @@ from .model.fitting import choose_seed, described, fit_model
 from .model.importance import feature_importance
 from .model.objectives import Classes, Numbers
 from .model.options import ClassWeight, Options, PresetName, Transform
+from .model.priors import match_prior
 from .model.storage.file import read_model_file, write_model_file
 from .notes import some, warn
 from .phylogeny.newick import TreeLike
@@ -83,6 +84,8 @@ class _DeepEnPhy(TreeEstimator):
         One value for each member.
     notes_ : list of Note
         Everything that was left out or repaired.
+    panel_ : list of list of str
+        With ``panel_size``, the features of each taxon or clade in the panel, best first.
     positive_class_, threshold_
         A classifier's class to detect, and the probability above which it is called if ``specificity`` is set.
     """
@@ -165,7 +168,7 @@ class _DeepEnPhy(TreeEstimator):
             unit_lengths=self.unit_lengths,
             keep_outliers=self.keep_outliers,
         )
-        prior = _prior_model(self.prior)
+        prior = None if self.prior is None else match_prior(_prior_model(self.prior), cohort, self.tree, options)
         model = fit_model(
             cohort, options, seed=seed, machine=self.machine, progress=Progress(self.verbose), prior=prior
         )
@@ -229,6 +232,7 @@ class _DeepEnPhy(TreeEstimator):
         self.n_parameters_ = model.networks.layout.count_parameters()
         self.feature_names_in_, self.n_features_in_ = np.array(column_names, dtype=object), len(column_names)
         self.random_state_ = model.record.seed
+        self.panel_ = model.panel_members
         self.notes_ = model.record.notes
         if isinstance(model.objective, Classes):
             classes, positive = model.objective.classes, model.objective.positive
@@ -315,11 +319,11 @@ class DeepEnPhyRegressor(RegressorMixin, _DeepEnPhy):
         return float(r2_score(scored["truth"], scored["prediction"], sample_weight=scored["weight"]))
 
 
-def _prior_model(prior: _DeepEnPhy | str | PathLike[str] | None) -> Model | None:
+def _prior_model(prior: _DeepEnPhy | str | PathLike[str]) -> Model:
     if isinstance(prior, _DeepEnPhy):
         check_is_fitted(prior, msg="The prior is not fitted. Give a fitted estimator, or the path of a saved one.")
         return prior.model_
-    return None if prior is None else read_model_file(prior)
+    return read_model_file(prior)
 
 
 def as_estimator(model: Model) -> DeepEnPhyClassifier | DeepEnPhyRegressor:

@@ -46,3 +46,10 @@ def test_a_long_fit_shows_progress_and_stops_on_ctrl_c():
             assert "KeyboardInterrupt" in process.communicate(timeout=10)[1]
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("variable", ["GALAXY_SLOTS", "SLURM_CPUS_PER_TASK"])
+def test_the_default_is_what_the_scheduler_allots(variable, monkeypatch):
+    monkeypatch.setenv(variable, "1")
+    with using_threads(None) as threads:
+        assert threads.count == 1

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import tarfile
@@ -24,7 +25,9 @@ def repack(description, arrays):
     file, packed = io.BytesIO(), io.BytesIO()
     np.savez(packed, **arrays)
     with tarfile.open(fileobj=file, mode="w") as tar:
-        add_member(tar, DESCRIPTION, json.dumps(description).encode())
+        add_member(tar, DESCRIPTION, text := json.dumps(description).encode())
+        if description["format_version"] > 1:
+            add_member(tar, "deepenphy_sha256.txt", hashlib.sha256(text + packed.getvalue()).hexdigest().encode())
         add_member(tar, ARRAYS, packed.getvalue())
     return io.BytesIO(file.getvalue())
 
@@ -81,8 +84,43 @@ def test_truncated_and_corrupted_bytes_never_give_other_errors():
     assert refused > 75
 
 
-def test_inconsistent_arrays_are_refused():
-    description, arrays = unpack(SAVED / "v1-auto-regressor.tar")
+def test_any_flipped_bit_is_refused(classifier, tmp_path):
+    classifier.save(tmp_path / "model")
+    content, rng = (tmp_path / "model").read_bytes(), np.random.default_rng(0)
+    with tarfile.open(tmp_path / "model") as tar:
+        members = tar.getmembers()
+    for member in members:
+        for position in member.offset_data + rng.integers(member.size, size=30):
+            flipped = bytearray(content)
+            flipped[position] ^= 1 << rng.integers(8)
+            with pytest.raises(ModelFileError, match="damaged"):
+                read_model(io.BytesIO(flipped))
+
+
+def test_a_failed_save_keeps_the_model_that_was_there(classifier, regressor, tmp_path, monkeypatch):
+    classifier.save(tmp_path / "model")
+    before = (tmp_path / "model").read_bytes()
+
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(tarfile.TarFile, "addfile", full_disk)
+    with pytest.raises(OSError, match="No space.*model"):
+        regressor.save(tmp_path / "model")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize("name", ["auto-regressor", "paper-classifier"])
+def test_a_model_of_format_1_survives_being_saved_again(name, tmp_path):
+    samples, old = pd.read_csv(SAVED / "samples.tsv", sep="\t", index_col=0), load(SAVED / f"v1-{name}.tar")
+    old.save(tmp_path / "model")
+    new = load(tmp_path / "model")
+    assert (new.predict(samples) == old.predict(samples)).all() and new.model_.record.format_version == 1
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_inconsistent_arrays_are_refused(version):
+    description, arrays = unpack(SAVED / f"v{version}-auto-regressor.tar")
     for name, array in arrays.items():
         changes = [array[None], array.astype(np.float32 if array.dtype == np.int64 else np.int64)]
         if array.dtype == np.int64:

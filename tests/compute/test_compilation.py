@@ -1,0 +1,19 @@
+from helpers import ROOT, shell
+
+
+def test_a_truncated_cache_is_compiled_again(tmp_path):
+    (tmp_path / "kernel.py").write_text(
+        "from q2_deepenphy.compute.jit import compiled\n@compiled\ndef twice(x): return 2 * x\nprint(twice(21))"
+    )
+    run = "unset NUMBA_CACHE_DIR; python kernel.py"
+    shell(run, tmp_path)
+    for suffix in "nbc", "nbi":
+        (file,) = tmp_path.glob(f"__pycache__/*.{suffix}")
+        file.write_bytes(file.read_bytes()[:40])
+        assert shell(run, tmp_path).stdout == "42\n"
+
+
+def test_the_vector_width_follows_what_numba_compiles_for():
+    """So nodes that share a cache agree on it, whatever their own processors have."""
+    lanes = "python -c 'from q2_deepenphy.compute.simd import LANES; print(LANES)'"
+    assert shell(f"NUMBA_CPU_NAME=generic {lanes}; NUMBA_CPU_FEATURES=+avx512f {lanes}", ROOT).stdout == "16\n64\n"
