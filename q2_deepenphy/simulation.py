@@ -108,7 +108,7 @@ def _communities(
 
 
 def _subjects(tree: Tree, abundance: np.ndarray, prefix: str, rng: np.random.Generator) -> pd.DataFrame:
-    n_features, n_subjects = abundance.shape
+    n_features, n_subjects = len(abundance), len(abundance.T)
     drivers = np.log(tree.clade_sums(abundance)[_disjoint_clades(tree, n_features / 12)[:3]] + 1e-3)
     risk = np.array([1.0, -0.8, 0.6])[: len(drivers)] @ _standardised(drivers)
     age = rng.integers(20, 75, n_subjects)

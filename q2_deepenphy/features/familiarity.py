@@ -94,14 +94,13 @@ class Familiarity:
         known = reading.known.take(reading.known.sample_totals > 0)
         if reading.is_mapped or not len(known) or serial_numbers(known.feature_ids) is None:
             return False
-        shares, usual = known.proportions(), self.features.usual
-        levels = self.markers.levels(shares)
+        shares, usual = known.take(slice(None, None, 1 + len(known) // 500)).proportions(), self.features.usual
         suspect = (
             (len(known) >= 10 and usual > 0.3 and np.percentile(self.features(shares), 75) < 0.3 * usual)
             or is_numbered_by_own_reads(reading.table)
-            or (is_numbered_by_abundance(known) and self.markers.are_scrambled(levels))
+            or (is_numbered_by_abundance(known) and self.markers.are_scrambled(self.markers.levels(shares)))
         )
-        return suspect and not self.fingerprint.knows_features_of(known, levels)
+        return suspect and not self.fingerprint.knows_features_of(known, self.markers.levels(known.proportions()))
 
     def _trained_on(self, reading: Reading) -> np.ndarray:
         levels = self.markers.levels(reading.known.proportions())

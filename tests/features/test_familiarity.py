@@ -52,11 +52,11 @@ def test_another_studys_samples_under_the_same_ids_are_new(large_cohort):
     assert known.trained_on_ids(large_cohort.table.index).tolist() == [True] * 300 + [False] * 300
 
 
-def test_a_profile_too_simple_to_be_sure_of_needs_its_id(cohort):
+def test_a_profile_too_simple_to_be_sure_of_needs_company(cohort):
     table = cohort.table.copy()
     table.iloc[0] = [5000] + [0] * 79
     known = familiarity(table, cohort.tree)
-    assert known.trained_on(as_counts(table[:1])).all()
+    assert known.trained_on(as_counts(table[:2])).all()
     assert not known.trained_on(as_counts(table[:1].rename("x{}".format))).any()
 
 

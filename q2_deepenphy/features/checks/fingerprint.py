@@ -29,7 +29,7 @@ class Fingerprint:
     profiles : ndarray of int
         Hashes of the ratios between each sample's most abundant features.
     names : ndarray of int
-        Hashes of each sample's id, alone and together with its profile.
+        Hashes of the samples' ids.
     echo : ndarray
         ``[sums, markers]``: sums of all samples' marker levels, each sample added or subtracted as
         the hash of its id decides. They tell whether the same ids still hold the same samples
@@ -47,7 +47,7 @@ class Fingerprint:
         names = _name_keys(counts.sample_ids)
         n_sums = int(np.clip(len(counts) // 20, 1, _ECHOES))
         echo = (_signs(names, n_sums).T @ levels).astype(np.float32)
-        return cls(np.union1d(keys[0], keys[sure]), np.union1d(names, names ^ keys[0]), echo)
+        return cls(np.union1d(keys[0], keys[sure]), np.unique(names), echo)
 
     def store(self) -> Stored:
         return {"profiles": self.profiles, "names": self.names, "echo": self.echo}
@@ -60,13 +60,13 @@ class Fingerprint:
     def recognises(self, counts: Counts, known: Counts, levels: np.ndarray) -> np.ndarray:
         """Which samples were trained on. ``known`` is ``counts`` in the trained features."""
         keys, sure = _profile_keys(counts, known)
-        names = _name_keys(counts.sample_ids)
         seen = np.isin(keys, self.profiles)
         found = (seen & sure).any(axis=0)
-        # A very simple profile counts only under its own id, or beside samples that are surely trained on.
-        found |= seen[0] & (found.any() | np.isin(names ^ keys[0], self.names))
         if self._echoes(counts.sample_ids[~found], levels[~found]):
             found |= self.has_names(counts.sample_ids)
+        # A very simple profile may match by chance, so it counts only in the company of other training samples.
+        if found.any() or len(np.unique(keys[0, seen[0]])) > max(2, len(counts) / 2):
+            found |= seen[0]
         return found & (counts.sample_totals > 0)
 
     def has_names(self, sample_ids: pd.Index) -> np.ndarray:

@@ -67,7 +67,8 @@ class Shape:
         """A sample holds all of its table's features, far more than usual, and many at its very lowest value."""
         data, starts, found = known.matrix.data, known.matrix.indptr[:-1], richness(known)
         lowest = np.add.reduceat(data == np.repeat(np.minimum.reduceat(data, starts), found), starts, dtype=int)
-        full = (found >= 0.99 * np.count_nonzero(known.feature_totals)) & (found > 1.25 * self.high_richness)
+        unusual = self.high_richness + min(self.high_richness, abs(len(known.feature_ids) - self.high_richness)) / 4
+        full = (found >= 0.99 * np.count_nonzero(known.feature_totals)) & (found > unusual)
         return full & (lowest >= 0.05 * found)
 
     def _lack_rare_features(self, table: Counts) -> np.ndarray:

@@ -35,7 +35,7 @@ def nearest_by_sequence(sequences: Sequence[str], trained: Sequence[str]) -> tup
     if len(rest := np.flatnonzero(target < 0)):
         bases, starts = _pack(trained)
         index = np.sort(_words(bases, starts))
-        target[rest], difference[rest] = _search(*_pack([sequences[k] for k in rest]), bases, starts, index)
+        target[rest], difference[rest] = _search(*_pack([sequences[k] for k in rest.tolist()]), bases, starts, index)
     return target, difference
 
 
@@ -89,8 +89,7 @@ def _best_match(query: np.ndarray, bases: np.ndarray, starts: np.ndarray, index:
     best, best_score, best_difference = -1, np.inf, np.nan
     tried, n_tried = np.empty(_CANDIDATES, np.int64), 0
     for _ in range(len(words)):
-        size_or_spent = np.where(size > 0, size, len(index) + 1)
-        w = size_or_spent.argmin()
+        w = int(np.where(size > 0, size, len(index) + 1).argmin())
         for entry in index[first[w] : first[w] + min(size[w], _CANDIDATES_OF_A_WORD)]:
             place = entry & 0x7FFFFFFF
             candidate = _first_from(starts, place + 1) - 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from ...phylogeny.spellings import implied_lineage
 from .routes import Both
 
 T = TypeVar("T")
-ById = pd.Series | Mapping[str, object]
+ById: TypeAlias = pd.Series | Mapping[str, object]
 
 _SEQUENCE = re.compile(r"[ACGTN]{30,}", re.IGNORECASE)
 
@@ -53,7 +53,7 @@ def _read(
                 f"The input {argument} has none of the features that it should describe, such as {some_ids(names)}; "
                 f"it has {some_ids(list(given))}. Give the new table's as {role}, and the model's as model_{role}."
             )
-        if own is None and other is not None and not any(values):
+        if own is None and other is not None and sum(map(bool, values)) < len(values) / 2:
             raise ValueError(
                 f"Mapping by {role} needs both the new table's and the model's. Give {argument} "
                 f"(--i-{argument.replace('_', '-')}) too."

@@ -19,17 +19,17 @@ def agree_by_sequence(same_id: np.ndarray, sequences: Both[str], matched: np.nda
     gene, so unless ids are ``serial``, a sequence that matches nothing says nothing.
     """
     agrees = np.full(len(same_id), np.nan)
-    for k in np.flatnonzero(same_id >= 0):
+    for k in np.flatnonzero(same_id >= 0).tolist():
         own, other = sequences.table[k], sequences.model[same_id[k]]
         if own and other and (serial or matched[k] >= 0):
-            agrees[k] = own == other or matched[k] == same_id[k]
+            agrees[k] = own == other or matched[k] == same_id[k] or (not serial and (own in other or other in own))
     return agrees
 
 
 def agree_by_lineage(same_id: np.ndarray, lineages: Both[Lineage]) -> np.ndarray:
     """The same by the name of the genus, where both have one."""
     agrees = np.full(len(same_id), np.nan)
-    for k in np.flatnonzero(same_id >= 0):
+    for k in np.flatnonzero(same_id >= 0).tolist():
         if (own := _genus(lineages.table[k])) and (other := _genus(lineages.model[same_id[k]])):
             agrees[k] = own == other
     return agrees

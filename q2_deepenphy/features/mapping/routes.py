@@ -104,7 +104,7 @@ def map_features(
     targets = [np.array([k] if k >= 0 else [], int) for k in target.tolist()]
     weights = np.ones(len(trained_ids)) if commonness is None else commonness.astype(float)
     if lineages is not None:
-        rest = np.flatnonzero(target < 0)
+        rest = np.flatnonzero(target < 0).tolist()
         for k, found in zip(rest, relatives_by_lineage([lineages.table[k] for k in rest], lineages.model), strict=True):
             if len(members := found.members):
                 targets[k] = members[weights[members] >= _LEAST_PART * weights[members[0]]]
