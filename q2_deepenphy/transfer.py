@@ -87,5 +87,5 @@ def check_samples(
     >>> check_samples(model, table[-3:])["flag"].tolist()
     ['training sample', 'ok', 'ok']
     """
-    given, model = estimator.read_new(X, covariates), estimator.model_
-    return check_table(given.counts, model.tree.tip_ids, model.familiarity, model.covariates, given.covariates)
+    given = estimator.read_new(X, covariates)
+    return check_table(estimator.model_, given.counts, given.covariates)

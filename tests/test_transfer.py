@@ -213,3 +213,9 @@ def test_a_model_without_familiarity_says_what_it_cannot_check(model):
     with pytest.warns(DeepEnPhyWarning, match="not training samples, renumbered ids"):
         assert check_samples(older, pd.concat([drawn(NEW[:1], 30), OLD[:1]]))["flag"].tolist() == ["few reads", "ok"]
     assert map_features(older, SECOND.table, tree=SECOND.tree).table.shape == (80, 401)
+
+
+def test_a_priors_training_samples_are_flagged_too(model):
+    metadata = FIRST.metadata[200:]
+    later = DeepEnPhyClassifier(FIRST.tree, prior=model, **QUICK).fit(NEW[:80], metadata["status"][:80])
+    assert check_samples(later, pd.concat([OLD[:2], NEW[-2:]]))["flag"].tolist() == ["training sample"] * 2 + ["ok"] * 2

@@ -70,7 +70,6 @@ def map_features(
 def check_samples(
     table: biom.Table, sample_estimator: SampleEstimatorDirFmt, covariates: qiime2.Metadata | None = None
 ) -> qiime2.Metadata:
-    model = read_model(sample_estimator)
-    checks = check_table(as_counts(table), model.tree.tip_ids, model.familiarity, model.covariates, frame(covariates))
+    checks = check_table(read_model(sample_estimator), as_counts(table), frame(covariates))
     warn_of_flags(checks["flag"])
     return as_metadata(checks)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..notes import Note, some
-from ..phylogeny.mismatch import nearest_miss, some_ids
+from ..phylogeny.mismatch import nearest_miss
 from ..phylogeny.spellings import model_positions
 from .counts import Counts
 from .covariates import select_columns
@@ -86,7 +86,7 @@ class Reading:
             unknown = list(ids[model_positions(ids, model_ids) < 0])
             raise ValueError(
                 f"{lost / (known + lost):.0%} of the reads lie on features that the model's table never had, such as "
-                f"{some_ids(unknown)}; it had {some_ids(model_ids)}.{nearest_miss(unknown[0], model_ids)} "
+                f"{some(unknown)}; it had {some(model_ids)}.{nearest_miss(unknown[0], model_ids)} "
                 "Rewrite the table in this model's features with `qiime deepenphy map-features` (map_features), "
                 "or bring both tables to one taxonomic level with `qiime deepenphy collapse`."
             )

@@ -4,18 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from os.path import commonprefix
 
-from ..notes import some
 from .lineages import is_lineage, last_rank
 from .spellings import genome_bin, implied_lineage
 
 FROM_IDS = "`qiime deepenphy tree-from-taxonomy --i-table` (in Python, tree=None)"
 FROM_TAXONOMY = "`qiime deepenphy tree-from-taxonomy --i-taxonomy` (in Python, tree_from_taxonomy)"
-
-
-def some_ids(ids: Sequence[str], limit: int = 3) -> str:
-    """Quote a few ids. Long ones lose their middle, because it is their ends that differ."""
-    shown = some((name if len(name) <= 90 else f"{name[:20]}…{name[-69:]}" for name in ids[:limit]), limit)
-    return shown + (f" and {len(ids) - limit:,} more" if len(ids) > limit else "")
 
 
 def nearest_miss(name: str, others: Sequence[str]) -> str:

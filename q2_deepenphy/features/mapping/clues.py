@@ -8,7 +8,6 @@ import pandas as pd
 
 from ...notes import some
 from ...phylogeny.lineages import Lineage, read_lineage
-from ...phylogeny.mismatch import some_ids
 from ...phylogeny.spellings import implied_lineage
 from .routes import Both
 
@@ -50,8 +49,8 @@ def _read(
         values = [read(given[name]) if name in given else implied(name) for name in names]
         if own is not None and not any(name in given for name in names):
             raise ValueError(
-                f"The input {argument} has none of the features that it should describe, such as {some_ids(names)}; "
-                f"it has {some_ids(list(given))}. Give the new table's as {role}, and the model's as model_{role}."
+                f"The input {argument} has none of the features that it should describe, such as {some(names)}; "
+                f"it has {some(list(given))}. Give the new table's as {role}, and the model's as model_{role}."
             )
         if own is None and other is not None and sum(map(bool, values)) < len(values) / 2:
             raise ValueError(

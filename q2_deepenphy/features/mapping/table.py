@@ -8,9 +8,8 @@ import pandas as pd
 from ...cohort.counts import Counts
 from ...cohort.matching import clean_profile
 from ...cohort.samples import Reading
-from ...notes import warn
+from ...notes import some, warn
 from ...phylogeny.matching import locate_features
-from ...phylogeny.mismatch import some_ids
 from ...phylogeny.spellings import model_positions
 from ...phylogeny.tree import Tree
 from ..checks.numbering import serial_numbers
@@ -102,8 +101,8 @@ def _judge(described: pd.DataFrame, ids: Both[str], tree: Tree | None) -> None:
     )
     if len(lost) == len(described):
         raise ValueError(
-            f"No feature could be mapped. The table has ids such as {some_ids(ids.table)}; the model has "
-            f"{some_ids(ids.model)}. {hint}"
+            f"No feature could be mapped. The table has ids such as {some(ids.table)}; the model has "
+            f"{some(ids.model)}. {hint}"
         )
     if lost.sum() > 0.5:
         warn(f"{lost.sum():.0%} of the reads have no place in the model, which will not read them. {hint}")
@@ -116,12 +115,12 @@ def _gap_in_tree(tree: Tree, trained_ids: Sequence[str], lost: pd.Series) -> str
     trained = [name for name, node in zip(trained_ids, locate_features(tree, trained_ids), strict=True) if node < 0]
     new = lost[locate_features(tree, list(lost.index)) < 0].sort_values(ascending=False)
     if len(trained) > len(trained_ids) / 2:
-        lacking = f"{len(trained) / len(trained_ids):.0%} of the model's features, such as {some_ids(trained)}"
+        lacking = f"{len(trained) / len(trained_ids):.0%} of the model's features, such as {some(trained)}"
     elif new.sum() > 0.2:
-        lacking = f"features with {new.sum():.0%} of the table's reads, such as {some_ids(list(new.index))}"
+        lacking = f"features with {new.sum():.0%} of the table's reads, such as {some(list(new.index))}"
     else:
         return ""
     return (
-        f"The tree lacks {lacking}; it has tips such as {some_ids(tree.tip_ids)}. Give a tree that holds both "
+        f"The tree lacks {lacking}; it has tips such as {some(tree.tip_ids)}. Give a tree that holds both "
         "studies' features, such as one built from their merged sequences."
     )
