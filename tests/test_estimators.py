@@ -30,7 +30,7 @@ def test_it_learns_each_kind_of_outcome(large_cohort, preset):
         assert roc_auc_score(pd.get_dummies(y[450:]), model.predict_proba(test)) > {"auto": 0.7, "paper": 0.6}[preset]
     model = DeepEnPhyRegressor(tree, preset=preset, random_state=0).fit(train, metadata["bmi"], metadata["subject"])
     assert r2_score(metadata["bmi"][450:], model.predict(test)) > {"auto": 0.3, "paper": 0.1}[preset]
-    assert len(model.bandwidths_) == len(model.n_mlps_) == len(model.n_parameters_) == {"auto": 4, "paper": 6}[preset]
+    assert len(model.bandwidths_) == len(model.n_mlps_) == len(model.n_parameters_) == {"auto": 1, "paper": 6}[preset]
 
 
 def test_the_paper_preset_on_the_papers_cohort_size():

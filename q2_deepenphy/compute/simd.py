@@ -170,6 +170,12 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return types.UniTuple(types.float32, 4)(vector, vector, vector, vector), generate
 
 
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    """The number of bits that are set in a 64-bit word."""
+    return types.int64(types.uint64), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
 def _define_operator(function: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

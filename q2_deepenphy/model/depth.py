@@ -1,8 +1,8 @@
 """Keep predictions from drifting with sequencing depth.
 
 Shallow samples miss rare features, which moves a model's scores. The drift is measured by
-subsampling training samples' reads, and taken off. Depth is read from a sample's smallest share of
-reads, its detection limit, so counts and proportions give the same answer.
+subsampling training samples' reads, and taken off. Depth is read from the shares of a sample's
+rarest features, its detection limit, so counts and proportions give the same answer.
 """
 
 from collections.abc import Callable
@@ -16,54 +16,75 @@ from ..stored import Fields, Stored
 
 _POWER = 0.4
 """Drift follows the detection limit to this power, so it fades as samples get deeper."""
+_RAREST = 0.2
 _KEPT_READS = 0.2
 _MAX_SAMPLES = 128
 
 
 @dataclass(frozen=True, eq=False)
 class DepthCorrection:
-    """Adds ``slope * (level - usual_level)`` to the scores, where a sample's level grows with its limit."""
+    """Adds ``slope * (level - usual_level)`` to the scores, where a sample's level grows with its limit.
+
+    The limit is read from the ``rarest`` share of a sample's features. Models of format 1 read only the very rarest.
+    """
 
     usual_limit: float
     usual_level: float
     slope: np.ndarray
+    rarest: float | None
 
     def __call__(self, counts: Counts) -> np.ndarray:
         """``[outputs, samples]``."""
-        return self.slope[:, None] * (_level(counts, self.usual_limit) - self.usual_level)
+        limits = counts.detection_limits if self.rarest is None else _limits(counts, self.rarest)
+        return self.slope[:, None] * (_level(counts, limits / self.usual_limit) - self.usual_level)
 
     @classmethod
     def fit(
         cls, samples: Samples, score: Callable[[Samples], np.ndarray], rng: np.random.Generator
     ) -> "DepthCorrection":
         """``score`` gives uncorrected scores ``[outputs, samples]``."""
-        usual = float(np.median(samples.counts.detection_limits))
-        full = samples.take(rng.permutation(len(samples))[:_MAX_SAMPLES])
-        thin = replace(full, counts=_subsample(full.counts, rng))
-        rise = _level(thin.counts, usual) - _level(full.counts, usual)
+        usual = float(np.median(limits := _limits(samples.counts, _RAREST)))
+        levels, rows = _level(samples.counts, limits / usual), rng.permutation(len(samples))[:_MAX_SAMPLES]
+        full = samples.take(rows)
+        thin = replace(full, counts=_subsample(full.counts, limits[rows], rng))
+        rise = _level(thin.counts, _limits(thin.counts, _RAREST) / usual) - levels[rows]
         slope = (score(full) - score(thin)) @ rise / (rise @ rise + 1)
-        return cls(usual, float(_level(samples.counts, usual).mean()), slope)
+        return cls(usual, float(levels.mean()), slope, _RAREST)
 
     def store(self) -> Stored:
-        return {"usual_limit": self.usual_limit, "usual_level": self.usual_level, "slope": self.slope}
+        return {
+            "usual_limit": self.usual_limit,
+            "usual_level": self.usual_level,
+            "slope": self.slope,
+            "rarest": self.rarest,
+        }
 
     @classmethod
     def load(cls, fields: Fields, *, n_outputs: int) -> "DepthCorrection":
         limit, level = fields.number("usual_limit", above=0), fields.number("usual_level")
-        return cls(limit, level, fields.numbers("slope", (n_outputs,)))
+        rarest = fields.optional_number("rarest")
+        fields.require(rarest is None or 0 <= rarest <= 1, "rarest")
+        return cls(limit, level, fields.numbers("slope", (n_outputs,)), rarest)
 
 
-def _level(counts: Counts, usual_limit: float) -> np.ndarray:
+def _limits(counts: Counts, rarest: float) -> np.ndarray:
+    """The geometric mean share of each sample's ``rarest`` features, but for the very rarest: one read sets nothing."""
+    shares = counts.proportions()
+    rows = (np.sort(own) for own in np.split(np.log(shares.data), shares.indptr[1:-1]))
+    return np.exp([own[min(1, len(own) - 1) : 2 + int(rarest * len(own))].mean() for own in rows])
+
+
+def _level(counts: Counts, relative_limits: np.ndarray) -> np.ndarray:
     # A sample of a few features says little about its depth, and has few to lose.
     richness = np.diff(counts.matrix.indptr)
-    return (np.minimum(counts.detection_limits / usual_limit, 20) ** _POWER - 1) * richness / (richness + 20)
+    return (np.minimum(relative_limits, 20) ** _POWER - 1) * richness / (richness + 20)
 
 
-def _subsample(counts: Counts, rng: np.random.Generator) -> Counts:
-    """Keep a share of the reads, taking a sample's smallest value as one read. No sample ends up empty."""
+def _subsample(counts: Counts, limits: np.ndarray, rng: np.random.Generator) -> Counts:
+    """Keep a share of the reads, taking a sample's limit as one read. No sample ends up empty."""
     matrix = counts.proportions()
     sizes = np.diff(matrix.indptr)
-    reads = np.minimum(matrix.data / np.repeat(counts.detection_limits, sizes), 1e12)
+    reads = np.clip(matrix.data / np.repeat(limits, sizes), 1, 1e12)
     kept = rng.binomial(np.rint(reads + 1e-6).astype(int), _KEPT_READS).astype(float)
     matrix = matrix.copy()
     matrix.data = np.where(np.repeat(np.add.reduceat(kept, matrix.indptr[:-1]), sizes) > 0, kept, reads)

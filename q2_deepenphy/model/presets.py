@@ -52,7 +52,6 @@ class Preset:
     head: bool
     small_start: bool
     dropout: float
-    mixup: bool
     batch_size: Callable[[int], int]
     epochs: int
     step_limits: tuple[int, float]
@@ -64,8 +63,8 @@ class Preset:
 
 PRESETS: dict[PresetName, Preset] = {
     "auto": Preset(
-        parts=("boosting", "networks"),
-        n_validation_folds=6,
+        parts=("boosting", "linear", "networks"),
+        n_validation_folds=5,
         blend=True,
         correct_depth=True,
         hold_to_range=True,
@@ -73,20 +72,19 @@ PRESETS: dict[PresetName, Preset] = {
         transform="clade-totals",
         centre_inputs=True,
         weigh_inputs=True,
-        bandwidth_shares=(0.2, 0.4, 0.6, 1.0),
+        bandwidth_shares=(0.25,),
         cap_long_branches=True,
         published_sizes=False,
         head=True,
         small_start=True,
         dropout=0.8,
-        mixup=True,
-        batch_size=lambda n: 128,
-        epochs=20,
-        step_limits=(100, 1500),
+        batch_size=lambda n: 64 if n < 800 else 128 if n < 2000 else 256,
+        epochs=10,
+        step_limits=(50, 600),
         warm_up=lambda steps: steps // 10,
         check_every=lambda steps: math.ceil(steps / 5),
         stop_together=True,
-        n_trees=lambda n: min(max(250, n // 5), 600),
+        n_trees=lambda n: min(max(250, 100 + n // 2), 600),
     ),
     "paper": Preset(
         parts=("networks",),
@@ -105,7 +103,6 @@ PRESETS: dict[PresetName, Preset] = {
         head=False,
         small_start=False,
         dropout=0.0,
-        mixup=False,
         # The paper's 6,000 samples fill 12 batches of 512; smaller cohorts get smaller batches.
         batch_size=lambda n: max(2, min(n, 512, max(32, 2 ** int(math.log2(n / 8))))),
         epochs=50,

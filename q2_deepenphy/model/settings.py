@@ -52,7 +52,6 @@ class Settings:
                 l1=l1 if options.l1 is None else options.l1,
                 l2=l2 if options.l2 is None else options.l2,
                 dropout=preset.dropout,
-                mixup=preset.mixup,
                 check_every=preset.check_every(steps),
             ),
         )

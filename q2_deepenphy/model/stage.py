@@ -11,10 +11,12 @@ from ..stored import Fields, Stored
 from .objectives.base import ordered_mean
 from .objectives.targets import Targets
 
-_MIN_WEIGHT = 0.01
+_MIN_WEIGHT = 0.005
 """Keeps the samples' order where validation finds no signal."""
-_AGREEMENT = 10.0
-"""The pull of the parts' weights towards each other, in independent samples."""
+_MIN_SPREAD = 0.01
+"""A part whose scores hardly vary is not magnified."""
+_AGREEMENT = 150.0
+"""The pull towards an equal say for each part, in independent samples. Few samples cannot tell which part is best."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +33,30 @@ class Blend:
 
     @classmethod
     def fit(cls, held_out: Sequence[torch.Tensor], targets: Targets, *, n_groups: int) -> "Blend":
-        """Minimise the loss of out-of-fold scores: Platt scaling with one slope for each part."""
+        """Minimise the loss of out-of-fold scores: Platt scaling with one slope for each part's standardised scores.
+
+        The pull is a factor on the loss, so it gives way where the parts differ by much of what is left to explain.
+        """
         parts, n = torch.stack([scores.mean(0) for scores in held_out]).double(), len(held_out)
         mean, objective = parts.mean(-1, keepdim=True), targets.objective
+        parts = parts - mean
+        if objective.n_outputs > 1:
+            parts -= parts.mean(1, keepdim=True)  # What is added to all of a sample's logits says nothing.
+        spread = parts.square().mean((1, 2)).sqrt().clamp(min=_MIN_SPREAD).numpy()
+        parts /= torch.from_numpy(spread)[:, None, None]
         wanted = objective.softened(targets.values.double(), n_groups)
 
         def penalised_loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
             v = torch.tensor(vector, requires_grad=True)
-            scores = (v[:n, None, None] * (parts - mean)).sum(0) + v[n:, None]
-            value = objective.loss(scores, wanted) + _AGREEMENT / n_groups * ((v[:n] - v[:n].mean()) ** 2).sum()
+            loss = objective.loss((v[:n, None, None] * parts).sum(0) + v[n:, None], wanted)
+            value = loss * (1 + _AGREEMENT / n_groups * ((v[:n] - v[:n].mean()) ** 2).sum())
             return value.item(), torch.autograd.grad(value, v)[0].numpy()
 
         start = np.concatenate([np.full(n, 1 / n), targets.intercept])
         bounds = [(_MIN_WEIGHT, None)] * n + [(None, None)] * objective.n_outputs
         best = minimize(penalised_loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-        return cls(best[:n], best[n:] - best[:n] @ mean[..., 0].numpy())
+        weights = best[:n] / spread
+        return cls(weights, best[n:] - weights @ mean[..., 0].numpy())
 
     def store(self) -> Stored:
         return {"weights": self.weights, "bias": self.bias}

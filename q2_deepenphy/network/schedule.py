@@ -16,7 +16,6 @@ class Schedule:
     l1: float
     l2: float
     dropout: float
-    mixup: bool
     check_every: int
 
     def rate(self, step: int) -> float:
@@ -41,6 +40,5 @@ class Schedule:
             l1=fields.number("l1"),
             l2=fields.number("l2"),
             dropout=fields.number("dropout"),
-            mixup=fields.flag("mixup"),
             check_every=fields.whole("check_every", 1),
         )

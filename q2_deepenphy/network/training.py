@@ -11,7 +11,7 @@ from .phynn import N_MASKS, PhyNNs, State
 from .schedule import Schedule
 
 Batches = Callable[[np.ndarray], torch.Tensor]
-"""Gives the inputs ``[inputs, samples]`` of some samples; the caller may overwrite them."""
+"""Gives the inputs ``[inputs, samples]`` of some samples."""
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """Gives each member's loss, from scores ``[members, outputs, samples]`` and targets ``[columns, samples]``."""
 
@@ -83,24 +83,12 @@ def train(
             queue = np.concatenate([queue, rng.permutation(training)])
         rows, queue = queue[:size], queue[size:]
         x, y = batches(rows).to(device), targets[:, rows].to(device)
-        if schedule.mixup:
-            shares = torch.from_numpy(rng.random(size // 2, np.float32)).to(device)
-            x, y = _mix_halves(x, shares), _mix_halves(y, shares)
         first = rng.integers(7 * N_MASKS)
         optimiser.step(x, y, schedule.rate(step), None if masks is None else masks[first : first + N_MASKS])
         on_step()
 
         if step in checks:
             yield Snapshot(step, network.state(), _scores(network, batches, validation, size))
-
-
-def _mix_halves(values: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
-    """Mixup in place: each sample of the first half and its partner in the second trade a share."""
-    first, second = values[:, : len(shares)], values[:, len(shares) : 2 * len(shares)]
-    first.sub_(second)
-    second.addcmul_(first, shares)
-    first.mul_(1 - 2 * shares).add_(second)
-    return values
 
 
 def _scores(network: PhyNNs, batches: Batches, rows: np.ndarray, size: int) -> torch.Tensor:

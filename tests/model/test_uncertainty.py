@@ -62,3 +62,15 @@ def test_depth_shifts_predictions_little(large_cohort):
     assert abs((model.predict(thin) - model.predict(test)).mean()) < 0.15 * lost
     np.testing.assert_allclose(model.predict(test.div(test.sum(axis=1), axis=0)), model.predict(test), rtol=1e-5)
     np.testing.assert_allclose(model.predict(test * 10), model.predict(test), rtol=1e-5)
+
+
+def test_one_stray_read_does_not_change_the_depth(large_cohort):
+    table, tree, metadata, _ = large_cohort
+    table = 20 * table  # As after denoising, no feature has only a few reads.
+    model = DeepEnPhyRegressor(tree, random_state=0).fit(table[:450], metadata["bmi"], metadata["subject"])
+    test = table[450:][(table[450:] == 0).any(axis=1)]
+    stray = test + np.eye(test.shape[1])[(test == 0).to_numpy().argmax(1)]
+    correction = model.model_.depth_correction
+    before, after = (correction(model.align(own).counts) for own in (test, stray))
+    assert np.abs(after - before).mean() < 0.3 * before.std()
+    assert np.abs(model.predict(stray) - model.predict(test)).mean() < 0.02 * metadata["bmi"].std()

@@ -77,7 +77,7 @@ def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
             linear.bias.requires_grad_(False).zero_()
     schedule = Schedule(
         steps=5, warm_up=0, batch_size=40, learning_rate=0.005, l1=l1, l2=l2,
-        dropout=0, mixup=False, check_every=5,
+        dropout=0, check_every=5,
     )  # fmt: skip
     objective = Numbers("y", 0, 1) if n_targets == 1 else Classes("y", list(range(n_targets)))
     ours = Optimiser(batched, schedule, objective.loss)

@@ -2,6 +2,7 @@
 
 from .base import Learner
 from .boosting import Boosting
+from .linear import Linear
 from .networks import Networks
 
-LEARNERS: dict[str, type[Learner]] = {kind.tag: kind for kind in (Networks, Boosting)}
+LEARNERS: dict[str, type[Learner]] = {kind.tag: kind for kind in (Networks, Boosting, Linear)}

@@ -14,7 +14,11 @@ from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..training import Fold, Training
 from .base import Learner, Trained
-from .growing import N_LEVELS, Binned, Rounds, boost
+from .growing import N_LEVELS, Rounds, boost
+from .questions import Questions
+
+_CLADE_FAVOUR = 0.4
+"""Nested clades repeat each other, so each is drawn less often than a tip that tracks the outcome as well."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +39,17 @@ class Boosting(Learner):
     @classmethod
     def train(cls, training: Training) -> Trained:
         view = training.settings.transform
-        binned = Binned.of(training.inputs(view), training.spread(view))
+        own = training.view(view)
+        questions = Questions.of(training.inputs(view), own.cuts(training.spread(view)))
+        favour = np.ones(own.n_inputs)
+        favour[np.flatnonzero(~own.tree.is_tip[own.nodes])] = _CLADE_FAVOUR
 
         def run(fold: Fold) -> tuple[Rounds, np.ndarray]:
             return boost(
-                binned,
+                questions,
                 training.targets,
                 training=fold.training,
-                relevance=training.correlations(view, fold) ** 2,
+                relevance=training.correlations(view, fold) * favour,
                 n_rounds=training.settings.n_trees,
                 rng=fold.rng,
                 on_step=training.threads.check,

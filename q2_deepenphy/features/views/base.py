@@ -1,4 +1,4 @@
-"""How abundances become a learner's inputs. A view is fitted on training samples, without their outcomes."""
+"""What every view can do. A view is fitted on training samples, without their outcomes."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -8,13 +8,14 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from ..cohort.counts import Counts
-from ..cohort.samples import Samples
-from ..phylogeny.tree import Tree
-from ..stored import Fields, Stored
-from .clades import clade_shares, common_clades, usual_shares
-from .covariates import Covariate, encode_covariates
-from .inputs import Inputs
+from ...cohort.counts import Counts
+from ...cohort.samples import Samples
+from ...phylogeny.tree import Tree
+from ...stored import Fields, Stored
+from ..covariates import Covariate, encode_covariates
+from ..inputs import Inputs
+
+N_CUTS = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,10 @@ class View(ABC):
         values.indices = values.indices.astype(np.int32, copy=False)
         return Inputs(values, self.centre, level, len(self.nodes))
 
+    def cuts(self, spread: np.ndarray) -> np.ndarray:
+        """``[inputs, N_CUTS]``: ascending values at which to split each centred input, given its ``spread``."""
+        return np.outer(spread, np.linspace(-1.6, 2.4, N_CUTS) + 0.01).astype(np.float32)
+
     def to_features(self, by_input: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Carry ``[inputs, samples]`` to ``[tips + covariates, samples]``. See ``to_tips`` for ``weights``."""
         stops = np.cumsum([len(self.nodes), *(len(covariate.mean) for covariate in self.covariates)])
@@ -93,7 +98,7 @@ class View(ABC):
     def load(cls, fields: Fields, tree: Tree, covariates: list[Covariate]) -> "View":
         nodes = fields.indices("nodes", (None,), limit=len(tree))
         fields.require(len(nodes) and (np.diff(nodes) > 0).all(), "nodes")
-        shape = _zeros(nodes, covariates).shape
+        shape = zero_inputs(nodes, covariates).shape
         centre, reference = (fields.numbers(name, shape, np.float32) for name in ("centre", "reference"))
         return cls._loaded(fields, (tree, covariates, nodes, centre, reference))
 
@@ -105,102 +110,15 @@ class View(ABC):
 
     @classmethod
     @abstractmethod
-    def _loaded(cls, fields: Fields, common: "_Common") -> "View": ...
+    def _loaded(cls, fields: Fields, common: "Common") -> "View": ...
 
     @abstractmethod
     def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
         """``[samples, nodes]``, and a level ``[samples]`` to take off them, both as float32."""
 
 
-_Common = tuple[Tree, list[Covariate], np.ndarray, np.ndarray, np.ndarray]
+Common = tuple[Tree, list[Covariate], np.ndarray, np.ndarray, np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class CladeTotals(View):
-    """``p / (p + midpoint)`` for the share of reads ``p`` in each common tip and clade.
-
-    A ``midpoint`` is the geometric mean of that share where it is present.
-    """
-
-    tag = "clade-totals"
-
-    midpoint: np.ndarray
-
-    @classmethod
-    def _uncentred(
-        cls, tree: Tree, covariates: list[Covariate], counts: Counts, nodes: np.ndarray | None
-    ) -> "CladeTotals":
-        nodes, midpoint = (
-            common_clades(tree, counts) if nodes is None else (nodes, usual_shares(tree, nodes, counts)[1])
-        )
-        return cls(tree, covariates, nodes, _zeros(nodes, covariates), _zeros(nodes, covariates), midpoint)
-
-    def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
-        shares = clade_shares(self.tree, self.nodes, counts)
-        shares.data /= shares.data + self.midpoint[shares.indices]
-        return shares, np.zeros(len(counts), np.float32)
-
-    def store(self) -> Stored:
-        return {**super().store(), "midpoint": self.midpoint}
-
-    @classmethod
-    def _loaded(cls, fields: Fields, common: _Common) -> "CladeTotals":
-        view = cls(*common, fields.numbers("midpoint", (None,), np.float32))
-        fields.require(view.midpoint.shape == view.nodes.shape and (view.midpoint > 0).all(), "midpoint")
-        return view
-
-
-@dataclass(frozen=True, eq=False)
-class LogRatios(View):
-    """Each tip's centred log ratio, with a pseudocount of 1 read.
-
-    A sample given as proportions is taken to have ``usual_reads``.
-    """
-
-    tag = "clr"
-
-    usual_reads: float
-
-    @classmethod
-    def _uncentred(
-        cls, tree: Tree, covariates: list[Covariate], counts: Counts, nodes: np.ndarray | None
-    ) -> "LogRatios":
-        if nodes is not None:
-            raise ValueError(
-                "Centred log ratios read every feature, so they allow no panel. Use transform 'clade-totals'."
-            )
-        # Proportions hint at their reads: the smallest is about one.
-        usual = float(np.median(np.where(_are_reads(counts), counts.sample_totals, 1 / counts.detection_limits)))
-        return cls(tree, covariates, tree.tips, _zeros(tree.tips, covariates), _zeros(tree.tips, covariates), usual)
-
-    def _values(self, counts: Counts) -> tuple[sparse.csr_array, np.ndarray]:
-        matrix, factor = counts.matrix, np.where(_are_reads(counts), 1, self.usual_reads / counts.sample_totals)
-        data = np.log1p(matrix.data * np.repeat(factor, np.diff(matrix.indptr)))
-        logs = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
-        return logs.astype(np.float32), (logs.sum(axis=1) / logs.shape[1]).astype(np.float32)
-
-    def to_tips(self, by_node: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return by_node.astype(float)
-
-    def store(self) -> Stored:
-        return {**super().store(), "usual_reads": self.usual_reads}
-
-    @classmethod
-    def _loaded(cls, fields: Fields, common: _Common) -> "LogRatios":
-        view = cls(*common, fields.number("usual_reads", above=0))
-        fields.require(np.array_equal(view.nodes, view.tree.tips), "nodes")
-        return view
-
-
-VIEWS: dict[str, type[View]] = {kind.tag: kind for kind in (CladeTotals, LogRatios)}
-
-
-def _zeros(nodes: np.ndarray, covariates: list[Covariate]) -> np.ndarray:
+def zero_inputs(nodes: np.ndarray, covariates: list[Covariate]) -> np.ndarray:
     return np.zeros(len(nodes) + sum(len(covariate.mean) for covariate in covariates), np.float32)
-
-
-def _are_reads(counts: Counts) -> np.ndarray:
-    """Which samples hold whole numbers of reads, and not proportions or percentages."""
-    matrix = counts.matrix
-    fractional = np.logical_or.reduceat(matrix.data != np.rint(matrix.data), matrix.indptr[:-1])
-    return ~fractional & ~np.isin(counts.sample_totals, (1, 100))

@@ -1,0 +1,110 @@
+"""Solve the ridge regressions of all folds and outputs together, by conjugate gradients on the sparse inputs.
+
+The unknowns are one coefficient for each sample, so the cost follows the table's nonzero values
+and no matrix of samples by samples is formed.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...compute.jit import compiled
+from ...compute.simd import LANES, load, row, splat, store
+from ...compute.threads import Threads
+from ...features.inputs import Inputs
+
+_TOLERANCE = 1e-3
+_MAX_STEPS = 200
+
+
+def fit_ridges(
+    views: Sequence[Inputs],
+    variances: Sequence[np.ndarray],
+    wanted: np.ndarray,
+    included: np.ndarray,
+    penalty: float,
+    threads: Threads,
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Minimise each fold's squared errors plus ``penalty * sum(weights ** 2 / variances)``, with a free intercept.
+
+    Parameters
+    ----------
+    views : list of Inputs
+        Each with no ``level``.
+    variances : list of ndarray
+        ``[inputs]`` for each view.
+    wanted, included : ndarray
+        The targets ``[outputs, samples]``, and the samples that train each fold ``[folds, samples]``.
+
+    Returns
+    -------
+    weights : list of ndarray
+        ``[folds, outputs, inputs]`` for each view.
+    scores : ndarray
+        ``[folds, outputs, samples]``, without the intercept.
+    """
+    shape = len(included), len(wanted), -1
+    masks, targets = np.repeat(included, len(wanted), axis=0), np.tile(wanted, (len(included), 1))
+
+    def solve(first: int) -> tuple[np.ndarray, ...]:
+        mask = masks[first : first + LANES].T
+        sizes, n_columns = mask.sum(0), mask.shape[1]
+
+        def centred(values: np.ndarray) -> np.ndarray:
+            return mask * (values - (mask * values).sum(0) / sizes)
+
+        def through_inputs(coefficients: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+            """The scores and weights that the samples' coefficients stand for."""
+            padded, scores = np.zeros((2, len(mask), LANES), np.float32)
+            padded[:, :n_columns] = coefficients
+            weights = [np.zeros((len(own), LANES), np.float32) for own in variances]
+            for view, variance, own in zip(views, variances, weights, strict=True):
+                _there_and_back(
+                    view.values.indptr, view.values.indices, view.values.data, variance, padded, own, scores
+                )
+            return scores[:, :n_columns].astype(float), [own[:, :n_columns] for own in weights]
+
+        direction = residual = centred(targets[first : first + LANES].T.astype(float))
+        solution, size = np.zeros_like(residual), (residual**2).sum(0)
+        enough = _TOLERANCE**2 * size + 1e-20
+        for _ in range(_MAX_STEPS):
+            # A column that is solved stays as it is, so that none depends on the others.
+            if not (unsolved := size > enough).any():
+                break
+            threads.check()
+            image = centred(through_inputs(direction)[0]) + penalty * direction
+            step = unsolved * size / ((direction * image).sum(0) + 1e-300)
+            solution, residual = solution + step * direction, residual - step * image
+            size, before = (residual**2).sum(0), size
+            direction = residual + unsolved * size / (before + 1e-300) * direction
+        scores, weights = through_inputs(solution)
+        return scores - sum(view.centre @ own for view, own in zip(views, weights, strict=True)), *weights
+
+    blocks = threads.map(solve, range(0, len(masks), LANES))
+    scores, *weights = (np.hstack(own).T.reshape(shape) for own in zip(*blocks, strict=True))
+    return weights, scores
+
+
+@compiled
+def _there_and_back(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    variances: np.ndarray,
+    coefficients: np.ndarray,
+    weights: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """For sparse rows ``x``, fill zeroed ``weights`` with ``variances * x.T @ coefficients``; add ``x @ weights``."""
+    for sample in range(len(scores)):
+        own = load(row(coefficients, sample), 0)
+        for k in range(np.uint64(indptr[sample]), np.uint64(indptr[sample + 1])):
+            target = row(weights, indices[k])
+            store(target, 0, load(target, 0) + own * data[k])
+    for i in range(len(weights)):
+        store(row(weights, i), 0, load(row(weights, i), 0) * variances[i])
+    for sample in range(len(scores)):
+        total = splat(0.0)
+        for k in range(np.uint64(indptr[sample]), np.uint64(indptr[sample + 1])):
+            total = total + load(row(weights, indices[k]), 0) * data[k]
+        store(row(scores, sample), 0, load(row(scores, sample), 0) + total)
