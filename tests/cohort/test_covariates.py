@@ -5,6 +5,7 @@ from helpers import QUICK
 from sklearn.metrics import r2_score
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor
+from q2_deepenphy.notes import DeepEnPhyWarning
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,18 @@ def test_gaps_and_unseen_categories_take_the_training_mean(fitted, large_cohort)
     model, table = fitted[0], large_cohort.table[450:]
     blank = pd.DataFrame({"age": np.nan, "site": None}, table.index)
     usual = pd.DataFrame({"age": large_cohort.metadata["age"][2:450].mean(), "site": "moon"}, table.index)
-    np.testing.assert_allclose(model.predict(table, blank), model.predict(table, usual), rtol=1e-5)
+    with pytest.warns(DeepEnPhyWarning) as said:
+        np.testing.assert_allclose(model.predict(table, blank), model.predict(table, usual), rtol=1e-5)
+    for words in "'age' is blank in 150 of 150", "'site' is 'moon' in 150 of 150":
+        assert sum(words in str(each.message) for each in said) == 1
+
+
+def test_another_spelling_is_read_and_another_unit_refused(fitted, large_cohort):
+    model, table, metadata = fitted[0], large_cohort.table[450:], large_cohort.metadata
+    capitals = metadata.assign(site=metadata["site"].str.title())
+    np.testing.assert_array_equal(model.predict(table, capitals), model.predict(table, metadata))
+    with pytest.raises(ValueError, match="'age' is typically.*same unit"):
+        model.predict(table, metadata.assign(age=metadata["age"] * 12))
 
 
 def test_absent_covariates_are_named(fitted, large_cohort):
