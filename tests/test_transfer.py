@@ -219,3 +219,9 @@ def test_a_priors_training_samples_are_flagged_too(model):
     metadata = FIRST.metadata[200:]
     later = DeepEnPhyClassifier(FIRST.tree, prior=model, **QUICK).fit(NEW[:80], metadata["status"][:80])
     assert check_samples(later, pd.concat([OLD[:2], NEW[-2:]]))["flag"].tolist() == ["training sample"] * 2 + ["ok"] * 2
+
+
+def test_few_reads_show_after_lineages_have_split_them(model):
+    table = pd.concat([drawn(SECOND.table[:1], 30), SECOND.table[1:]])
+    mapped = map_features(model, table, taxonomy=SECOND.taxonomy, model_taxonomy=FIRST.taxonomy).table
+    assert check_samples(model, mapped)["flag"].tolist() == ["few reads"] + ["ok"] * 79

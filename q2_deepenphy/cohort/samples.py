@@ -1,7 +1,7 @@
 """Samples in a model's features, and new samples aligned to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -73,6 +73,9 @@ class Reading:
     def known_share(self) -> np.ndarray:
         """Each sample's share of reads on the features; 0 if it has no reads."""
         return np.minimum(self.known.sample_totals / np.where(self.totals > 0, self.totals, 1), 1)
+
+    def take(self, rows: np.ndarray) -> "Reading":
+        return replace(self, table=self.table.take(rows), known=self.known.take(rows), totals=self.totals[rows])
 
     def refuse_if_unknown(self, least: float = 0.5) -> None:
         """Refuse a table with under ``least`` of its reads on the features. Mapped reads have had their chance."""

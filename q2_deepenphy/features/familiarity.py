@@ -106,23 +106,21 @@ class Familiarity:
         levels = self.markers.levels(reading.known.proportions())
         return self.fingerprint.recognises(reading.table, reading.known, levels)
 
-    def _faults(self, reading: Reading, usable: np.ndarray) -> tuple[dict[Flag, np.ndarray], np.ndarray]:
-        """Which of the ``usable`` samples have each fault, and their likeness to the training samples."""
-        table, known = reading.table.take(usable), reading.known.take(usable)
-        shares = known.proportions()
-        likeness = self.clades(shares)
+    def faults(self, reading: Reading) -> tuple[dict[Flag, np.ndarray], np.ndarray]:
+        """Which samples have each fault, and their likeness to the training samples. All have known reads."""
+        shares, found = reading.known.proportions(), richness(reading.known)
         # The likeness of a sample with a few features is much a matter of chance.
-        evidence = richness(known) / (richness(known) + 4)
+        likeness, evidence = self.clades(shares), found / (found + 4)
         unlike = likeness < evidence * min(0.5, 0.78 * self.clades.low)
-        # Mapping finds a feature's relatives, which need not be the common ones.
+        # Mixed-up ids score about 0 by feature. So may a mapped table: a feature's relatives need not be common.
         if not reading.is_mapped and self.features.low > 0.02:
-            unlike |= self.features(shares) < evidence * min(0.18, 0.45 * self.features.low)
+            unlike |= self.features(shares) < evidence * np.minimum(0.05 + 0.7 / found**0.5, 0.45 * self.features.low)
         faults = {
-            Flag.TRAINING: self._trained_on(reading)[usable],
-            Flag.RENUMBERED: np.full(len(known), self.is_renumbered(reading)),
+            Flag.TRAINING: self._trained_on(reading),
+            Flag.RENUMBERED: np.full(len(found), self.is_renumbered(reading)),
             Flag.UNLIKE: unlike,
         }
-        return faults | self.shape.faults(table, known), likeness
+        return faults | self.shape.faults(reading), likeness
 
 
 def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataFrame:
@@ -130,9 +128,9 @@ def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataF
     usable, likeness = reading.known.sample_totals > 0, np.full(len(reading.table), np.nan)
     faults = {}
     if usable.any() and familiarity is None:
-        faults = {Flag.FEW_READS: has_few_reads(reading.table.take(usable), _FEW_READS_FOR_ANY_MODEL)}
+        faults = {Flag.FEW_READS: has_few_reads(reading.take(usable), _FEW_READS_FOR_ANY_MODEL)}
     elif usable.any() and familiarity is not None:
-        faults, likeness[usable] = familiarity._faults(reading, usable)
+        faults, likeness[usable] = familiarity.faults(reading.take(usable))
     faults[Flag.UNKNOWN] = reading.known_share[usable] < 0.5
     flags = np.full(len(usable), Flag.NO_READS.value, object)
     found = [flag for flag in Flag if flag in faults]

@@ -32,7 +32,10 @@ ADVICE = {
     Flag.FLAT: "Their abundances are far more even than the training samples'. Give the original counts.",
     Flag.FEW_READS: "They have too few reads to show most of their microbes.",
     Flag.FEW_FEATURES: "They hold only a few abundant features. Give the table before rare ones were filtered out.",
-    Flag.UNLIKE: "Their microbes are rare in the training samples, as in another body site or with mixed-up ids.",
+    Flag.UNLIKE: (
+        "Their microbes are rare in the training samples, as in another body site, with mixed-up ids, or with other "
+        "primers if the table was not mapped."
+    ),
     Flag.COVARIATE: "A covariate is blank or far outside what the model was trained on.",
 }
 

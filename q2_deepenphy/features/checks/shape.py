@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 
 from ...cohort.counts import Counts
+from ...cohort.samples import Reading
 from ...stored import Fields, Stored
 from .flags import Flag
 
@@ -52,15 +53,15 @@ class Shape:
     def load(cls, stored: Fields) -> "Shape":
         return cls(*(stored.number(field.name, above=0) for field in fields(cls)))
 
-    def faults(self, table: Counts, known: Counts) -> dict[Flag, np.ndarray]:
-        """Which samples have each fault. All have reads, and ``known`` is ``table`` in the trained features."""
-        found, spread = richness(table), _spread(table)
+    def faults(self, reading: Reading) -> dict[Flag, np.ndarray]:
+        """Which samples have each fault. All have known reads."""
+        found, spread = richness(reading.table), _spread(reading.table)
         equal = (found >= 5) & (spread < min(1.001, self.spread / 2))
         return {
-            Flag.NO_ZEROS: self._have_pseudocounts(known),
+            Flag.NO_ZEROS: self._have_pseudocounts(reading.known),
             Flag.FLAT: equal | ((found >= 30) & (spread < min(20, self.spread / 20))),
-            Flag.FEW_READS: has_few_reads(table, min(_ENOUGH_READS, self.reads / 4)),
-            Flag.FEW_FEATURES: self._lack_rare_features(table),
+            Flag.FEW_READS: has_few_reads(reading, min(_ENOUGH_READS, self.reads / 4)),
+            Flag.FEW_FEATURES: self._lack_rare_features(reading.table),
         }
 
     def _have_pseudocounts(self, known: Counts) -> np.ndarray:
@@ -85,11 +86,13 @@ def richness(counts: Counts) -> np.ndarray:
     return np.diff(counts.matrix.indptr)
 
 
-def has_few_reads(counts: Counts, least: float) -> np.ndarray:
+def has_few_reads(reading: Reading, least: float) -> np.ndarray:
     """Which samples have under ``least`` reads. Proportions of so few show it: they are multiples of one read."""
-    whole, totals = _are_whole(counts), counts.sample_totals
-    # Among proportions or percentages, a sample of one feature is a whole number too.
-    are_reads = whole & (whole.all() | ~np.isin(totals, (1, 100)))
+    counts, totals = reading.table, reading.totals
+    whole, like_shares = _are_whole(counts), np.isin(totals.round(3), (1, 100))
+    # Mapping may split a read, but keeps the totals. Among shares, a sample of one feature is a whole number too.
+    all_reads = whole.all() or (reading.is_mapped and not (totals.round(6) % 1).any() and not like_shares.all())
+    are_reads = all_reads | (whole & ~like_shares)
     few = are_reads & (totals < least)
     for row in np.flatnonzero(~are_reads & (richness(counts) >= 2) & (counts.detection_limits > 1 / least)):
         values = counts.matrix.data[counts.matrix.indptr[row] : counts.matrix.indptr[row + 1]]
