@@ -1,1 +1,1 @@
-"""The tree as arrays, its bands, and collapsing it by taxon."""
+"""The tree as arrays, its bands, lineages, and where features lie in it."""

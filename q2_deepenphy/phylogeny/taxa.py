@@ -1,6 +1,5 @@
-"""Taxonomic lineages: collapsing a tree by them, and naming clades with them."""
+"""Collapse a tree to one tip for each taxon."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +10,6 @@ from .lineages import lineage_texts, split_lineage
 from .matching import locate_features, match_tree
 from .tree import Tree
 
-_UNNAMED = re.compile(r"(\w+__|__)?(|unassigned|unclassified|uncultured.*|unidentified|metagenome)", re.IGNORECASE)
-
-
-def lineages_of(taxonomy: pd.Series, feature_ids: pd.Index, reads: np.ndarray) -> list[list[str]]:
-    """Each feature's ranks. A feature that the taxonomy lacks is ``Unassigned``."""
-    return [split_lineage(text) or ["Unassigned"] for text in lineage_texts(taxonomy, feature_ids, reads)]
-
 
 def collapse_tree(
     tree: Tree, taxonomy: pd.Series, feature_ids: pd.Index, reads: np.ndarray, level: int, *, unit_lengths: bool = False
@@ -25,9 +17,9 @@ def collapse_tree(
     """The tree with one tip for each taxon at ``level``, and each feature's taxon.
 
     A taxon takes the tip of its most abundant member in the tree, or hangs from the root if it has
-    none. Its id is the one that ``qiime taxa collapse`` gives.
+    none. Its id is the one that ``qiime taxa collapse`` gives. A feature that the taxonomy lacks is ``Unassigned``.
     """
-    lineages = lineages_of(taxonomy, feature_ids, reads)
+    lineages = [split_lineage(text) or ["Unassigned"] for text in lineage_texts(taxonomy, feature_ids, reads)]
     if level > max(map(len, lineages)):
         deepest = max(len(split_lineage(str(text))) for text in taxonomy.unique())
         if level > deepest:
@@ -42,20 +34,3 @@ def collapse_tree(
     chosen = members.sort_values(["unplaced", "rarity", "id"]).drop_duplicates("taxon")["id"]
     collapsed = tree.restrict(tree.spanning_nodes(pd.Index(tree.tip_ids).isin(chosen)))
     return replace(collapsed, tip_ids=taxa[collapsed.tip_ids].tolist()), taxa
-
-
-def name_clade(lineages: list[list[str]], weights: np.ndarray) -> str:
-    """The lowest named taxon that holds four fifths of a clade's ``weights``; a species with its genus."""
-    names: list[str] = []
-    weights = weights + 1e-12
-    inside = np.ones(len(lineages), bool)
-    for level in range(max(map(len, lineages))):
-        ranks = np.array([lineage[level] if level < len(lineage) else "" for lineage in lineages], dtype=object)
-        shares = pd.Series(weights[inside]).groupby(ranks[inside]).sum() / weights.sum()
-        if shares.max() < 0.8:
-            break
-        inside &= ranks == (rank := str(shares.idxmax()))
-        if not _UNNAMED.fullmatch(rank):
-            genus = names[-1] if names and rank.startswith("s__") else ""
-            names.append(rank if genus.removeprefix("g__") in rank else f"{genus} {rank}")
-    return names[-1] if names else "Unassigned"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from q2_deepenphy.phylogeny.newick import parse_newick
-from q2_deepenphy.phylogeny.taxa import collapse_tree, name_clade
+from q2_deepenphy.phylogeny.taxa import collapse_tree
 
 TREE = parse_newick("(((a:1,b:2):1,c:4):1,(d:1,e:3):2);")
 TAXONOMY = pd.Series(
@@ -35,19 +35,3 @@ def test_each_taxon_takes_its_most_abundant_placed_member():
 def test_a_level_past_the_taxonomy_is_refused():
     with pytest.raises(ValueError, match="has 3 levels"):
         collapse_tree(TREE, TAXONOMY, TAXONOMY.index, np.ones(7), 4)
-
-
-@pytest.mark.parametrize(
-    ("lineages", "weights", "name"),
-    [
-        (["p__F;g__L;s__iners"], [1], "g__L s__iners"),
-        (["p__F;g__L;s__L iners"], [1], "s__L iners"),
-        (["p__F;g__L;s__"], [1], "g__L"),
-        (["p__F;g__uncultured"], [1], "p__F"),
-        (["p__F;g__L", "p__F;g__M"], [1, 1], "p__F"),
-        (["p__F;g__L", "p__F;g__M"], [9, 1], "g__L"),
-        (["Unassigned"], [1], "Unassigned"),
-    ],
-)
-def test_clade_names(lineages, weights, name):
-    assert name_clade([lineage.split(";") for lineage in lineages], np.array(weights)) == name
