@@ -7,6 +7,7 @@ from q2_sample_classifier import SampleEstimatorDirFmt
 from q2_types.feature_table import BIOMV210Format
 from qiime2.plugin import Int, Range
 
+from ..features.checks.flags import Flag
 from .artifacts import as_machine, as_metadata, as_samples, read_model
 from .attribution_file import read_attributions, write_attributions
 from .registration import action
@@ -33,7 +34,7 @@ def explain(
     device: str = "auto",
 ) -> tuple[BIOMV210Format, qiime2.Metadata]:
     model = read_model(sample_estimator)
-    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
+    samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples, expected=[Flag.TRAINING])
     from ..explanation.attribution import attribute
     from ..explanation.clades import rank_clades
 

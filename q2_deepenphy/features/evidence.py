@@ -114,11 +114,10 @@ def _associations(x: sparse.csr_array, y: np.ndarray, groups: np.ndarray) -> tup
 
     def squares(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Over ``units``, the summed squares of each one's weighted sum of centred ``x``."""
-        if units.max() + 1 == n:
-            sums, totals, scale = x, np.ones(n), weights**2
-        else:
-            sums = sparse.csr_array((weights, (units, np.arange(n)))) @ x
-            totals, scale = np.bincount(units, weights), np.ones(sums.shape[0])
+        sums, totals, scale = x, np.ones_like(weights), weights**2
+        if units.max() + 1 < n:
+            summing = sparse.csr_array((weights, (units, np.arange(n))))
+            sums, totals, scale = summing @ x, summing.sum(axis=1), np.ones(summing.shape[0])
         squared = sparse.csr_array((sums.data**2, sums.indices, sums.indptr), shape=sums.shape)
         return np.maximum(scale @ squared - 2 * mean * ((scale * totals) @ sums) + mean**2 * (scale @ totals**2), 0)
 

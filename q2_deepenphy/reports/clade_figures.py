@@ -61,9 +61,9 @@ def _draw_evidence(grid: list[Axes], clades: pd.DataFrame, strata: list[Stratum]
         if many and position:
             colour, label = _FAINT, "Each other class" if position == 1 else ""
         y = rows + (0 if many else 0.14 * (position - (len(strata) - 1) / 2))
-        style = {"color": colour, "markersize": 4.5, "zorder": 2 if position else 3}
-        found.plot(clades[stratum.prevalence_column], y, marker, label=label, **style)
-        typical.plot(clades[stratum.abundance_column], y, marker, **style)
+        for axes, column in zip(grid, [stratum.prevalence_column, stratum.abundance_column], strict=True):
+            own = label if axes is found else ""
+            axes.plot(clades[column], y, marker, color=colour, markersize=4.5, zorder=2 if position else 3, label=own)
     found.set(xlim=(-0.06, 1.06), xticks=[0, 0.5, 1], xlabel="Samples in which\nit is found")
     shares = clades[[stratum.abundance_column for stratum in strata]].stack().dropna()
     decades = np.log10([shares.min(), shares.max()]) if len(shares) else np.array([-2, 0])
