@@ -9,7 +9,11 @@ from cohorts import read_tasks, subsample
 from sklearn.metrics import roc_auc_score
 
 from q2_deepenphy import explain
-from q2_deepenphy.explanation.support import beats_chance
+from q2_deepenphy.cohort.counts import as_counts
+from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
+from q2_deepenphy.cohort.training import build_cohort
+from q2_deepenphy.explanation.support import MAX_Q, Association
+from q2_deepenphy.features.evidence import Evidence
 from q2_deepenphy.phylogeny.tree import Tree
 
 ONE_TASK_A_COHORT = ["ravel_ph", "ecam_age", "turnbaugh_obese", "hmp_plaque", "gevers_cd", "twinsuk_age"]
@@ -23,9 +27,14 @@ def branches_between(tree, a, b):
     return steps
 
 
+def cohort_of(task):
+    kind = ClassOutcome if task.classify else NumberOutcome
+    return build_cohort(as_counts(task.counts, task.feature_ids), task.tree, task.y, kind=kind, groups=task.groups)
+
+
 def planted(task, rng):
     """The outcome is the log abundance of one clade of 30 to 60 tips, plus noise of half its spread."""
-    tree = task.fit(EVERYONE, epochs=1, n_trees=0).model_.tree
+    tree = cohort_of(task).tree
     counts = task.counts[:, pd.Index(task.feature_ids).get_indexer(tree.tip_ids)].toarray()
     totals = tree.clade_sums(counts.T) / counts.sum(1)
     eligible = (tree.n_tips >= 30) & (tree.n_tips <= 60) & ((totals > 0).mean(1) > 0.3)
@@ -45,15 +54,20 @@ def planted(task, rng):
 
 
 def random_labels(task, rng):
-    """Each group gets a random outcome: a class, 30% of them ``True``, or a number. No clade should be named."""
+    """Each group gets a random outcome: a class, 30% of them ``True``, or a number. No clade should be named.
+
+    A model can name only clades that pass the test of association, so none is trained where no clade does.
+    """
     group = pd.factorize(task.groups)[0]
-    for classify in [True, False] * 2:
+    for classify in [True, False] * 10:
         y = rng.permutation(group.max() + 1) < 0.3 * group.max() if classify else rng.normal(size=group.max() + 1)
-        row = {}
+        cohort = cohort_of(task := replace(task, classify=classify, y=y[group]))
+        row = {"any_clade_passes": (Association.of(Evidence.fit(cohort), 0, len(cohort.tree)).q <= MAX_Q).any()}
         for preset in "auto", "paper":
-            estimator = replace(task, classify=classify, y=y[group]).fit(EVERYONE, preset=preset, random_state=0)
-            row[f"{preset}_names_a_clade"] = not explain(estimator, task.counts).clades.empty
-            row[f"{preset}_beats_chance"] = beats_chance(estimator.model_.record)
+            row[f"{preset}_names_a_clade"] = False
+            if row["any_clade_passes"]:
+                estimator = task.fit(EVERYONE, preset=preset, random_state=0)
+                row[f"{preset}_names_a_clade"] = not explain(estimator, task.counts).clades.empty
         yield row
 
 

@@ -31,7 +31,9 @@ def rank_clades(
     namer = Namer(tree, taxonomy, reads=model.composition, weights=np.abs(values).mean(0))
     pushes = Pushes.of(tree, values, samples.counts, model.composition)
     association = Association.of(evidence, attributions.row, len(tree))
-    chosen = choose_clades(tree, pushes, association if evidence else None) if beats_chance(model.record) else []
+    chosen = []
+    if beats_chance(model.record):
+        chosen = choose_clades(tree, pushes, association if evidence else None, model.panel)
 
     nodes = np.array(chosen, int)
     tips = [range(start, stop) for start, stop in zip(*(bound[nodes] for bound in tree.tip_range), strict=True)]

@@ -94,8 +94,11 @@ class Association:
         return cls(*values)
 
 
-def choose_clades(tree: Tree, pushes: Pushes, association: Association | None) -> list[int]:
-    """Disjoint supported clades, best first. Without an ``association``, the prediction stands in for the outcome."""
+def choose_clades(tree: Tree, pushes: Pushes, association: Association | None, panel: np.ndarray | None) -> list[int]:
+    """Disjoint supported clades, best first, and only members of the ``panel`` if the model has one.
+
+    Without an ``association``, the prediction stands in for the outcome.
+    """
     correlation = pushes.tracking if association is None else np.nan_to_num(association.correlation)
     supported = (
         (pushes.effect > MIN_EFFECT * pushes.effect[0])
@@ -103,6 +106,7 @@ def choose_clades(tree: Tree, pushes: Pushes, association: Association | None) -
         & (association is None or association.q <= MAX_Q)
         & (tree.clade_sums(np.array([len(name) + 1 for name in tree.tip_ids])) < _MAX_TEXT)
         & (tree.n_tips < len(tree.tips))
+        & (panel is None or np.isin(np.arange(len(tree)), panel))
     )
     strength = np.abs(correlation) / np.sqrt(np.maximum(1 - correlation**2, 0.01))
     scores = supported * pushes.effect * pushes.steadiness**2 * strength**_STRENGTH_POWER / tree.n_tips**_SIZE_POWER

@@ -1,4 +1,4 @@
-"""A model's feature importances, summed by taxon."""
+"""The taxa that a model relies on, for its card."""
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,15 @@ def rank_taxa(model: Model, importance: pd.Series, taxonomy: pd.Series | None, l
     ]
     table = pd.DataFrame(rows, columns=["name", "importance", "members", "goes_with"])
     return table[table["importance"] > 0].sort_values("importance", ascending=False, kind="stable")[:limit]
+
+
+def name_panel(model: Model, taxonomy: pd.Series | None) -> pd.DataFrame:
+    """The ``name``, leading ``members`` by abundance, and all ``features`` of each taxon or clade in a panel."""
+    assert model.panel is not None
+    namer = Namer(model.tree, taxonomy, reads=model.composition, weights=model.composition)
+    tips = [range(*bounds) for bounds in zip(*(bound[model.panel] for bound in model.tree.tip_range), strict=True)]
+    features = [",".join(ids) for ids in model.panel_members]
+    return pd.DataFrame({"name": namer.names(tips), "members": [*map(namer.describe, tips)], "features": features})
 
 
 def _links(model: Model, taxa: list[list[int]], weights: np.ndarray) -> list[str | None]:

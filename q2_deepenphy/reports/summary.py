@@ -7,10 +7,10 @@ import pandas as pd
 
 from ..explanation.strata import strata_of
 from ..explanation.support import beats_chance
-from ..explanation.taxa import rank_taxa
+from ..explanation.taxa import name_panel, rank_taxa
 from ..model.ensemble import Model
 from ..model.objectives.classes import Classes
-from ..wording import counted, listed, number
+from ..wording import counted, listed, number, percent
 from .construction import add_construction
 from .drawing import plain_style
 from .page import Page, Unfolding
@@ -33,6 +33,8 @@ def write_summary(
         page.text(_FORMAT_1, warning=True)
     page.section("What it does", "For its accuracy, see the report of classify-samples, regress-samples or validate.")
     page.terms(_facts(model))
+    if model.panel is not None:
+        _add_panel(page, name_panel(model, taxonomy))
     if importance is None or taxa is None:
         page.section("What it relies on", "To see its top taxa here, give summarize the feature importances.")
     else:
@@ -50,7 +52,8 @@ def write_summary(
 def _answer(model: Model, taxa: pd.DataFrame | None) -> str:
     record, labels = model.record, model.objective.labels
     classes = f" ({listed(labels, 'or')})" if 0 < len(labels) <= 4 else ""
-    inputs = listed(["a sample's microbes", *model.covariate_names])
+    microbes = "a sample's microbes" if model.panel is None else f"a panel of {counted(len(model.panel), 'clade')}"
+    inputs = listed([microbes, *model.covariate_names])
     sentences = [
         f"This model predicts {model.objective.name}{classes} from {inputs}, "
         f"and learned from {counted(record.n_samples, 'sample')}."
@@ -86,6 +89,13 @@ def _facts(model: Model) -> dict[str, str]:
         else f"in {counted(record.n_groups, 'group')} of {record.group_name}, which were kept whole."
     )
     facts["Features"] = _features_read(model)
+    if model.prior is not None and model.blend is not None:
+        earlier, weight = model.prior.model, model.blend.weights[-1]
+        facts["Prior"] = (
+            f"an earlier model of {earlier.objective.name}, which learned from "
+            f"{counted(earlier.record.n_samples, 'sample')} and knows {percent(model.prior.known_share)} of this "
+            "study's reads. "
+        ) + (f"It counts with a weight of {weight:.2f}." if weight else "It did not help here, so it is not used.")
     return facts
 
 
@@ -99,8 +109,18 @@ def _features_read(model: Model) -> str:
     if through_clades:
         sentences.append(f"Another {through_clades:,} count only as part of their clades, the branches that hold them.")
     if unread := len(tree.tips) - alone - through_clades:
-        sentences.append(f"The last {unread:,} count only towards a sample's total.")
+        sentences.append(f"The other {unread:,} count only towards a sample's total.")
     return " ".join(sentences)
+
+
+def _add_panel(page: Page, panel: pd.DataFrame) -> None:
+    page.section(
+        "The panel",
+        "The model needs only each of these clades' share of a sample's reads. They are in the order of choosing. "
+        "Click one for its members and their shares of its reads; the TSV lists every feature.",
+    )
+    names = [Unfolding(clade.name, clade.members.split("; ")) for clade in panel.itertuples()]
+    page.table("panel", pd.DataFrame({"Order": range(1, len(panel) + 1), "Clade": names}), numbers=panel)
 
 
 def _add_taxa(page: Page, model: Model, taxa: pd.DataFrame) -> None:

@@ -155,6 +155,20 @@ def test_the_card_leads_with_plain_words(read_page, cohort, tmp_path):
     assert not any(word in text.lower() for word in ["mlp", "bandwidth", "member", "step kept", "boosted"])
 
 
+def test_the_card_shows_a_panel_and_a_prior(read_page, cohort, tmp_path):
+    table, tree, metadata, taxonomy = cohort
+    panel = DeepEnPhyClassifier(tree, panel_size=3, **QUICK).fit(table[:80], metadata["status"][:80])
+    write_summary(tmp_path, panel.model_, taxonomy=taxonomy)
+    assert "from a panel of 3 clades" in read_page(tmp_path)
+    features = pd.read_csv(tmp_path / "panel.tsv", sep="\t")["features"]
+    assert list(features.str.split(",")) == panel.model_.panel_members
+    assert set() < set(explain(panel, table).clades["tips"]) <= set(features)
+
+    built_on = DeepEnPhyClassifier(tree, prior=panel, **QUICK).fit(table[80:], metadata["status"][80:])
+    write_summary(tmp_path, built_on.model_)
+    assert "an earlier model of status, which learned from 80 samples" in read_page(tmp_path)
+
+
 def test_a_model_of_format_1_says_what_it_lacks(read_page, tmp_path):
     saved = ROOT / "tests" / "model" / "saved"
     model, samples = load(saved / "v1-auto-regressor.tar"), pd.read_csv(saved / "samples.tsv", sep="\t", index_col=0)
