@@ -48,8 +48,8 @@ def read_arguments(
     frame = None if covariates is None else pd.DataFrame(covariates)
     indexed = frame
     if frame is not None:
-        has_ids = by_id and isinstance(covariates, pd.Series | pd.DataFrame)
-        indexed = index_by_ids(frame, ids) if has_ids else by_position(frame, ids, "covariates")
+        is_array = not isinstance(covariates, pd.Series | pd.DataFrame) and may_be_row_numbers(frame.index)
+        indexed = index_by_ids(frame, ids) if by_id and not is_array else by_position(frame, ids, "covariates")
 
     def read(values: Column | None, role: str) -> pd.Series | None:
         if values is None:

@@ -38,7 +38,9 @@ class Covariate:
             return cls(name, [], np.empty(0), 1.0)
         if columns.is_numeric(column):
             usual = column[~find_outliers(column.to_numpy(float))]
-            return cls(name, None, np.array([usual.mean()]), float(usual.std()))
+            return cls(
+                name, None, np.array([usual.mean()]), float(usual.std() if usual.nunique() > 1 else column.std())
+            )
         sizes = column.value_counts().sort_index()
         common = sizes[sizes >= MIN_CATEGORY_SIZE]
         return cls(name, list(common.index), common.to_numpy() / sizes.sum(), 0.5)

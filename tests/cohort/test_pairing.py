@@ -71,7 +71,7 @@ SAME_STUDY = {
     "a matrix and an array": lambda t, m: (t.to_numpy(), m["bmi"].to_numpy(), m["subject"], m),
     "arrays": lambda t, m: (t, m[["bmi"]].to_numpy(), list(m["subject"]), m),
     "frames of one column": lambda t, m: (t, shuffled(m)[["bmi"]], shuffled(m)[["subject"]], m),
-    "dicts": lambda t, m: (t, shuffled(m)["bmi"].to_dict(), shuffled(m)["subject"].to_dict(), m),
+    "dicts": lambda t, m: (t, shuffled(m)["bmi"].to_dict(), shuffled(m)["subject"].to_dict(), dict(shuffled(m))),
     "metadata without index_col": lambda t, m: columns(t, from_file(shuffled(m))),
     "covariates without index_col": lambda t, m: (*columns(t, m)[:3], from_file(shuffled(m))),
     "a table without index_col": lambda t, m: columns(from_file(shuffled(t)), m),
