@@ -85,6 +85,7 @@ class Model(Frame):
             covariate_names=self.covariate_names,
             skip_empty=skip_empty,
             expected=expected,
+            trained_on=None if self.prior is None else self.prior.model.trained_on,
         )
         check_covariates(self.covariates, samples.covariates)
         return samples
