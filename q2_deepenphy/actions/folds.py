@@ -1,133 +1,110 @@
-"""The steps of a cross-validation, as actions that QIIME 2 can spread over a cluster and recycle."""
+"""The steps of a long or parallel cross-validation, as actions that QIIME 2 can spread over a cluster and recycle."""
 
-import json
-from typing import Any
+import secrets
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 import biom
+import numpy as np
 import pandas as pd
 import qiime2
+from q2_sample_classifier import SampleEstimatorDirFmt
+from q2_types.feature_table import BIOMV210DirFmt
+from q2_types.metadata import ImmutableMetadata
 from q2_types.tree import NewickFormat
+from qiime2.plugin import Categorical, Int, MetadataColumn, Numeric, Range, Str
 
-from ..evaluation.baseline_names import choose_baselines
-from ..model.options import Options
-from ..notes import some
-from .artifacts import as_metadata, machine, read_cohort, series
+from ..cohort.outcome import ClassOutcome, NumberOutcome
+from ..cohort.training import Cohort
+from ..compute.progress import Progress
+from .artifacts import as_cohort, as_machine, as_metadata, read_model
+from .fold_results import FoldResults, FoldResultsDirFmt, write_fold_results
 from .registration import action
 
-STEP = "A step of classify-samples and regress-samples, which call it for you."
+if TYPE_CHECKING:
+    from ..evaluation.request import Request
 
-
-@action(
-    "Check the inputs and assign samples to folds.",
-    STEP,
-    "assignments",
+STEP = "An internal step of classify-samples and regress-samples, which call it for you. It may change in any release."
+FOLDS = (
+    MetadataColumn[Categorical | Numeric],
+    "Your own test folds, such as the study, in place of cv. Samples left blank only train.",
 )
-def assign_folds(
-    table: biom.Table,
-    phylogeny: NewickFormat,
-    metadata: qiime2.MetadataColumn,
-    task: str,
-    groups: qiime2.MetadataColumn | None = None,
-    covariates: qiime2.Metadata | None = None,
-    covariate_columns: list[str] | None = None,
-    unit_lengths: bool = False,
-    folds: qiime2.MetadataColumn | None = None,
-    cv: int = 5,
-    test_size: float | None = None,
-    random_state: int | None = None,
-) -> qiime2.Metadata:
-    arguments = dict(locals())
-    from ..evaluation.cross_validation import plan_folds
-    from ..model.fitting import choose_seed
 
-    seed = choose_seed(random_state)
-    assigned = plan_folds(read_cohort(arguments, classify=task == "classification"), seed=seed, **_plan(arguments))
-    return as_metadata(pd.DataFrame({"fold": assigned.where(assigned.notna(), float("nan")), "seed": str(seed)}))
+step_progress = ContextVar("step_progress", default=Progress())  # noqa: B039 (it is never shown)
+"""The next step's share of a serial run. It cannot be an argument, which would keep the step from being recycled."""
 
 
 @action(
-    "Train on all folds but one, and predict that one.",
+    "Internal: draw a run's seed.",
     STEP,
-    "fold_result",
+    "seed",
+    seed=(ImmutableMetadata, "The seed, which a resumed run recycles along with its finished folds."),
+)
+def draw_seed(table: BIOMV210DirFmt) -> qiime2.Metadata:
+    return as_metadata(pd.DataFrame({"seed": [float(secrets.randbelow(2**31))]}, ["run"]))
+
+
+@action(
+    "Internal: train without some folds, and predict them.",
+    STEP,
+    "fold_results",
+    request=(Str, "The run's settings, as JSON."),
+    first=(Int % Range(0, None), "The position of the first fold to predict. After the last comes the final model."),
+    count=(Int % Range(1, None), "How many folds to predict."),
+    folds=FOLDS,
+    fold_results=(FoldResults, "Every model's predictions for the folds' samples."),
 )
 def predict_fold(
     table: biom.Table,
     phylogeny: NewickFormat,
-    assignments: qiime2.Metadata,
     metadata: qiime2.MetadataColumn,
-    task: str,
-    fold: str,
+    request: str,
+    first: int = 0,
+    count: int = 1,
     groups: qiime2.MetadataColumn | None = None,
     covariates: qiime2.Metadata | None = None,
-    covariate_columns: list[str] | None = None,
-    unit_lengths: bool = False,
-    baselines: list[str] | None = None,
-    confidence: float = 0.9,
-    settings: str = "{}",
-    random_state: int = 0,
+    folds: qiime2.MetadataColumn | None = None,
+    prior_estimator: SampleEstimatorDirFmt | None = None,
     n_jobs: int | str = 0,
     device: str = "auto",
-) -> qiime2.Metadata:
-    arguments, classify = dict(locals()), task == "classification"
-    from ..evaluation import cross_validation
+) -> FoldResultsDirFmt:
+    from ..evaluation.cross_validation import CrossValidation
+    from ..evaluation.request import Request
 
-    cohort, assigned = read_cohort(arguments, classify=classify), assignments.to_dataframe()
-    if "fold" not in assigned or set(assigned.index) != set(cohort.samples.ids):
-        raise ValueError("These assignments are not for this table and metadata. Make them with `assign-folds`.")
-    planned = cross_validation.plan_folds(cohort, seed=random_state, given=assigned["fold"])
-    if not (tested := (planned == fold).to_numpy()).any():
-        raise ValueError(f"There is no fold {fold!r}. The folds are {some(sorted(planned.dropna()))}.")
-    print(f"Fold {fold}: testing {tested.sum():,} of {len(cohort):,} samples")
-    return as_metadata(
-        cross_validation.predict_fold(
-            cohort,
-            tested,
-            Options.checked(json.loads(settings)),
-            seed=random_state,
-            baseline_names=choose_baselines(baselines, classify=classify, has_covariates=covariates is not None),
-            confidence=confidence,
-            **machine(arguments),
-        )
+    asked = Request.from_json(request)
+    cohort, named = read_inputs(asked, table, phylogeny, metadata, groups=groups, covariates=covariates, folds=folds)
+    planned, prior = asked.folds(cohort, named), None if prior_estimator is None else read_model(prior_estimator)
+    results, final = CrossValidation(cohort, asked, named, prior).run(
+        planned[first : first + count],
+        as_machine(n_jobs, device),
+        step_progress.get(),
+        final=first + count > len(planned),
     )
+    return write_fold_results(results, final=final)
 
 
-@action(
-    "Cross-validate on permuted labels.",
-    STEP,
-    "permutation_score",
-)
-def score_permutation(
+def read_inputs(
+    request: "Request",
     table: biom.Table,
     phylogeny: NewickFormat,
     metadata: qiime2.MetadataColumn,
-    task: str,
-    permutation: int,
-    groups: qiime2.MetadataColumn | None = None,
-    covariates: qiime2.Metadata | None = None,
-    covariate_columns: list[str] | None = None,
-    unit_lengths: bool = False,
-    folds: qiime2.MetadataColumn | None = None,
-    cv: int = 5,
-    test_size: float | None = None,
-    settings: str = "{}",
-    random_state: int = 0,
-    n_jobs: int | str = 0,
-    device: str = "auto",
-) -> qiime2.Metadata:
-    arguments = dict(locals())
-    from ..evaluation.cross_validation import permutation_score
+    *,
+    groups: qiime2.MetadataColumn | None,
+    covariates: qiime2.Metadata | None,
+    folds: qiime2.MetadataColumn | None,
+) -> tuple[Cohort, np.ndarray | None]:
+    """The checked cohort, and each of its samples' fold if the user named them."""
+    from ..evaluation.planning import name_folds
 
-    score = permutation_score(
-        read_cohort(arguments, classify=task == "classification"),
-        Options.checked(json.loads(settings)),
-        seed=random_state,
-        number=permutation,
-        plan=_plan(arguments),
-        **machine(arguments),
+    cohort = as_cohort(
+        table,
+        phylogeny,
+        metadata,
+        kind=ClassOutcome if request.classify else NumberOutcome,
+        groups=groups,
+        covariates=covariates,
+        covariate_columns=request.covariate_columns,
+        unit_lengths=request.unit_lengths,
+        keep_outliers=request.keep_outliers,
     )
-    print(f"Permutation {permutation}: {score:.3f}")
-    return as_metadata(pd.DataFrame({"score": [score]}, [f"permutation-{permutation}"]))
-
-
-def _plan(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {"cv": arguments["cv"], "test_size": arguments["test_size"], "given": series(arguments["folds"])}
+    return cohort, None if folds is None else name_folds(cohort, folds.to_series())

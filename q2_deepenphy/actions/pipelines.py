@@ -1,21 +1,36 @@
-"""From a table to a cross-validated report. Each fold and permutation is its own action."""
+"""From a table to a cross-validated report and a final model."""
 
-import json
-from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
-import qiime2
-from qiime2.plugin import Visualization
+from qiime2.plugin import Choices, Float, Int, List, Range, Str, Visualization
 
-from ..evaluation.baseline_names import OURS, choose_baselines
-from ..evaluation.fold_tables import read_fold_table
-from ..model.options import Options
-from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import class_outputs, value_outputs
+from ..evaluation.baseline_names import CHOICES, choose_baselines
+from ..model.options import ClassWeight, Options, PresetName, Transform
+from .arguments import CLASSIFIER, REGRESSOR, Argument
+from .evaluate import SUBGROUPS
+from .folds import FOLDS
 from .registration import action
+from .running import Inputs, run_pipeline
 
-REPORTS = {
+_PIPELINE: dict[str, Argument] = {
+    "folds": FOLDS,
+    "cv": (Int % Range(2, 1000, inclusive_end=True), "The number of cross-validation folds."),
+    "test_size": (Float % Range(0, 1, inclusive_start=False), "Test once, on this share of the samples, in place of cv."),
+    "repeats": (
+        Int % Range(1, 100, inclusive_end=True),
+        "Repeat the cross-validation on new folds. Scores are averaged, and the predictions are the first repeat's.",
+    ),
+    "subgroups": SUBGROUPS,
+    "baselines": (
+        List[Str % Choices(CHOICES)],
+        "Other models to test on the same folds. By default random-forest, ridge and, if given, covariates alone. "
+        "Sequencing depth alone is always tested.",
+    ),
+    "permutations": (
+        Int % Range(0, 10_000, inclusive_end=True),
+        "Permutations of the outcome for a p-value; 999 can reach 0.001. They test a ridge regression on the model's "
+        "inputs, and take seconds.",
+    ),
     "accuracy_results": (Visualization, "How well held-out samples were predicted, beside the baselines."),
     "model_summary": (Visualization, "The final model's card, with all that was left out or repaired."),
 }
@@ -30,7 +45,7 @@ CROSS_VALIDATION = (
     CROSS_VALIDATION,
     "sample_estimator feature_importance predictions probabilities accuracy_results model_summary",
     **CLASSIFIER,
-    **REPORTS,
+    **_PIPELINE,
 )
 def classify_samples(
     ctx: Any,
@@ -45,9 +60,9 @@ def classify_samples(
     test_size: float | None = None,
     baselines: list[str] | None = None,
     permutations: int = 0,
-    preset: str = "auto",
+    preset: PresetName = "auto",
     covariate_columns: list[str] | None = None,
-    class_weight: str = "none",
+    class_weight: ClassWeight = "none",
     random_state: int | None = None,
     n_jobs: int | str = 0,
     device: str = "auto",
@@ -60,10 +75,48 @@ def classify_samples(
     learning_rate: float | None = None,
     l1: float | None = None,
     l2: float | None = None,
-    transform: str | None = None,
+    transform: Transform | None = None,
     n_trees: int | None = None,
+    positive_class: str | None = None,
+    specificity: float | None = None,
+    repeats: int = 1,
+    subgroups: Any = None,
+    panel_size: int | None = None,
+    prior_estimator: Any = None,
 ) -> tuple[Any, ...]:
-    return _run(locals(), classify=True)
+    from ..evaluation.request import Request
+
+    options = Options(
+        preset=preset,
+        bandwidths=bandwidths,
+        width=width,
+        n_layers=n_layers,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        l1=l1,
+        l2=l2,
+        transform=transform,
+        n_trees=n_trees,
+        panel_size=panel_size,
+        class_weight=class_weight,
+        positive_class=positive_class,
+        specificity=specificity,
+    )
+    request = Request(
+        classify=True,
+        options=options,
+        baselines=choose_baselines(baselines, classify=True, has_covariates=covariates is not None),
+        cv=cv,
+        test_size=test_size,
+        repeats=repeats,
+        covariate_columns=covariate_columns,
+        unit_lengths=unit_lengths,
+    )
+    inputs = Inputs(table, phylogeny, metadata, groups, covariates, folds, prior_estimator, n_jobs, device)
+    return run_pipeline(
+        ctx, inputs, request, taxonomy=taxonomy, subgroups=subgroups, permutations=permutations, random_state=random_state
+    )
 
 
 @action(
@@ -71,7 +124,7 @@ def classify_samples(
     CROSS_VALIDATION,
     "sample_estimator feature_importance predictions intervals accuracy_results model_summary",
     **REGRESSOR,
-    **REPORTS,
+    **_PIPELINE,
 )
 def regress_samples(
     ctx: Any,
@@ -87,7 +140,7 @@ def regress_samples(
     baselines: list[str] | None = None,
     permutations: int = 0,
     confidence: float = 0.9,
-    preset: str = "auto",
+    preset: PresetName = "auto",
     covariate_columns: list[str] | None = None,
     random_state: int | None = None,
     n_jobs: int | str = 0,
@@ -101,63 +154,43 @@ def regress_samples(
     learning_rate: float | None = None,
     l1: float | None = None,
     l2: float | None = None,
-    transform: str | None = None,
+    transform: Transform | None = None,
     n_trees: int | None = None,
+    keep_outliers: bool = False,
+    repeats: int = 1,
+    subgroups: Any = None,
+    panel_size: int | None = None,
+    prior_estimator: Any = None,
 ) -> tuple[Any, ...]:
-    return _run(locals(), classify=False)
+    from ..evaluation.request import Request
 
-
-def _run(arguments: dict[str, Any], *, classify: bool) -> tuple[Any, ...]:
-    def action(name: str) -> Any:
-        return arguments["ctx"].get_action("deepenphy", name)
-
-    def pick(*names: str) -> dict[str, Any]:
-        return {name: arguments[name] for name in names if name in arguments}
-
-    options = asdict(Options.checked(arguments))
-    baselines = choose_baselines(
-        arguments["baselines"], classify=classify, has_covariates=arguments["covariates"] is not None
+    options = Options(
+        preset=preset,
+        bandwidths=bandwidths,
+        width=width,
+        n_layers=n_layers,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        l1=l1,
+        l2=l2,
+        transform=transform,
+        n_trees=n_trees,
+        panel_size=panel_size,
     )
-    cohort = pick("table", "phylogeny", "metadata", "groups", "covariates", "covariate_columns", "unit_lengths")
-    task = {**cohort, "task": "classification" if classify else "regression"}
-    plan, machine = pick("folds", "cv", "test_size"), pick("n_jobs", "device")
-
-    # The seed comes out of an action, so that a resumed run recycles it along with the folds.
-    (assignments,) = action("assign_folds")(**task, **plan, **pick("random_state"))
-    assigned = assignments.view(qiime2.Metadata).to_dataframe()
-    seed = int(assigned["seed"].iloc[0])
-    run = {**task, **machine, "settings": json.dumps(options), "random_state": seed}
-    fold_results = [
-        action("predict_fold")(
-            **run, assignments=assignments, fold=fold, baselines=baselines or ["none"], **pick("confidence")
-        )[0]
-        for fold in sorted(assigned["fold"].dropna().unique())
-    ]
-    permutation_scores = [
-        action("score_permutation")(**run, **plan, permutation=number + 1)[0]
-        for number in range(arguments["permutations"])
-    ]
-    estimator, importance = action("fit_classifier" if classify else "fit_regressor")(
-        **cohort, **machine, **pick(*options), random_state=seed
+    request = Request(
+        classify=False,
+        options=options,
+        baselines=choose_baselines(baselines, classify=False, has_covariates=covariates is not None),
+        cv=cv,
+        test_size=test_size,
+        repeats=repeats,
+        covariate_columns=covariate_columns,
+        unit_lengths=unit_lengths,
+        confidence=confidence,
+        keep_outliers=keep_outliers,
     )
-    (summary,) = action("summarize")(estimator, importance, arguments["taxonomy"])
-
-    tables = pd.concat([result.view(qiime2.Metadata).to_dataframe() for result in fold_results])
-    models, intervals = read_fold_table(tables.sort_index())
-    if classify:
-        views = class_outputs(models[OURS])
-        kinds = "SampleData[ClassifierPredictions]", "SampleData[Probabilities]"
-    else:
-        views = value_outputs(models[OURS]["prediction"], intervals)
-        kinds = "SampleData[RegressorPredictions]", "ImmutableMetadata"
-    predictions, uncertainty = map(arguments["ctx"].make_artifact, kinds, views)
-    (accuracy,) = action("evaluate_classifier" if classify else "evaluate_regressor")(
-        predictions=predictions,
-        truth=arguments["metadata"],
-        groups=arguments["groups"],
-        sample_estimator=estimator,
-        fold_results=fold_results,
-        permutation_scores=permutation_scores or None,
-        **{"probabilities" if classify else "intervals": uncertainty},
+    inputs = Inputs(table, phylogeny, metadata, groups, covariates, folds, prior_estimator, n_jobs, device)
+    return run_pipeline(
+        ctx, inputs, request, taxonomy=taxonomy, subgroups=subgroups, permutations=permutations, random_state=random_state
     )
-    return estimator, importance, predictions, uncertainty, accuracy, summary

@@ -1,6 +1,7 @@
 """The baselines' names, apart from their code so that the plugin loads quickly."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from ..notes import some
 
@@ -15,6 +16,12 @@ TITLES = {
     "popphy-cnn": "PopPhy-CNN",
     "shuffled-tree": "DeepEn-Phy, shuffled tree",
 }
+PRIOR, WITHOUT_PRIOR = "Prior alone", "DeepEn-Phy without the prior"
+
+Role = Literal["rival", "covariates", "prior", "without-prior", "depth", "subgroups"]
+ROLES: dict[str, Role] = {TITLES["covariates"]: "covariates", PRIOR: "prior", WITHOUT_PRIOR: "without-prior"}
+"""What a comparison is for. Any other trained baseline is a rival way to read the microbiome."""
+
 CHOICES = [*TITLES, "all", "none"]
 
 

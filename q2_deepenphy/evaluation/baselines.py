@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 
+from ..cohort.outcome import ClassOutcome
 from ..cohort.samples import Samples
 from ..cohort.training import Cohort
 from ..compute.threads import Threads
@@ -40,7 +41,7 @@ class Split:
 
     @property
     def classify(self) -> bool:
-        return self.training.outcome.classes is not None
+        return isinstance(self.training.outcome, ClassOutcome)
 
     @property
     def class_weight(self) -> str | None:
@@ -97,7 +98,7 @@ class Split:
         if not self.classify:
             mean, sd = y.mean(), y.std() or 1
             return (mean + sd * estimator.fit(x, (y - mean) / sd).predict(inputs[1])).clip(y.min(), y.max())[:, None]
-        probabilities, seen = np.zeros((inputs[1].shape[0], outcome.n_classes)), np.unique(y)
+        probabilities, seen = np.zeros((inputs[1].shape[0], outcome.matrix.shape[1])), np.unique(y)
         probabilities[:, seen] = estimator.fit(x, y).predict_proba(inputs[1]) if len(seen) > 1 else 1
         return probabilities
 
@@ -113,14 +114,12 @@ class Split:
             return ((self.predict(candidate, (x, x[held]), np.flatnonzero(~held)) - outcome.matrix[held]) ** 2).sum()
 
         errors: list[float] = []
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            for candidate in candidates:
-                held_out = [(candidate, fold == k) for k in np.unique(fold)]
-                errors.append(sum(self.threads.map(lambda task: error(*task), held_out)))
-                if errors[-1] > min(errors):
-                    break
-            return self.predict(candidates[int(np.argmin(errors))], inputs)
+        for candidate in candidates:
+            held_out = [(candidate, fold == k) for k in np.unique(fold)]
+            errors.append(sum(self.threads.map(lambda task: error(*task), held_out)))
+            if errors[-1] > min(errors):
+                break
+        return self.predict(candidates[int(np.argmin(errors))], inputs)
 
 
 def random_forest(split: Split) -> np.ndarray:

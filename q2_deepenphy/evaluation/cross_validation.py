@@ -1,28 +1,28 @@
 """Predict each sample with models that saw neither it nor its group."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
-from ..cohort import columns
-from ..cohort.training import MIN_SAMPLES, Cohort
+from ..cohort.samples import Samples
+from ..cohort.training import Cohort
 from ..compute.devices import Machine
 from ..compute.progress import Progress
-from ..compute.threads import using_threads
-from ..model.fitting import fit_model
-from ..model.folds import assign_folds
-from ..model.objectives import Numbers
-from ..model.options import Options
-from ..notes import some
-from . import baselines, metrics
+from ..compute.threads import Threads, using_threads
+from ..model.ensemble import Model
+from ..model.fitting import described, fit_model
+from ..model.objectives import Classes, Numbers
+from . import baselines
 from .baseline_names import OURS, TITLES
-from .fold_tables import fold_table, read_fold_table
+from .planning import Fold
 from .popphy import popphy_cnn
-
-MAX_FOLDS = 1000
+from .records import FoldResult
+from .request import Request
+from .scored import combined
 
 _BASELINES = {
     "random-forest": baselines.random_forest,
@@ -35,70 +35,73 @@ _BASELINES = {
 }
 
 
-def plan_folds(
-    cohort: Cohort, *, seed: int, cv: int = 5, test_size: float | None = None, given: pd.Series | None = None
-) -> pd.Series:
-    """Each sample's test fold by name; None for a sample that only trains."""
-    rng, n_groups, ids = np.random.default_rng([seed, 1]), cohort.groups.max() + 1, cohort.samples.ids
-    if given is not None and test_size is not None:
-        raise ValueError("Give either folds or test_size, not both.")
-    if given is not None:
-        folds = columns.as_labels(columns.align(given, ids, "folds")[0])
-        columns.refuse_case_variants(folds, "folds column")
-        split = folds.fillna("").groupby(cohort.groups).transform("nunique") > 1
-        if split.any():
-            raise ValueError(
-                f"The folds split groups of {cohort.group_name!r}, which would leak: see samples "
-                f"{some(ids[split][np.argsort(cohort.groups[split], kind='stable')])}. Keep each group in one fold."
-            )
-    elif test_size is not None:
-        tested = assign_folds(cohort.outcome, cohort.groups, np.array([test_size, 1 - test_size]), rng) == 0
-        folds = pd.Series(np.where(tested, "test", np.array(None)), ids)
-    elif cv > n_groups:
-        raise ValueError(f"There are only {n_groups} groups or samples, too few for {cv} folds. Lower cv.")
-    else:
-        folds = pd.Series((assign_folds(cohort.outcome, cohort.groups, np.ones(cv), rng) + 1).astype(str), ids, object)
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """``named`` holds each sample's fold if the user named them; every fit's validation keeps those whole."""
 
-    if not 1 <= folds.nunique() <= MAX_FOLDS:
-        raise ValueError(f"There are {folds.nunique():,} folds; there must be 1 to {MAX_FOLDS:,}.")
-    for name in folds.dropna().unique():
-        rest = cohort.groups[(folds != name).to_numpy()]
-        if len(rest) < MIN_SAMPLES or len(set(rest)) < 2:
-            raise ValueError(
-                f"Fold {name!r} leaves {len(rest)} samples in {len(set(rest))} groups to train on; at least "
-                f"{MIN_SAMPLES} samples in 2 groups are needed. Use more folds, or a smaller test_size."
-            )
-    return folds
+    cohort: Cohort
+    request: Request
+    named: np.ndarray | None = None
+    prior: Model | None = None
 
+    def run(
+        self, folds: Sequence[Fold], machine: Machine, progress: Progress, *, final: bool = False
+    ) -> tuple[list[FoldResult], Model | None]:
+        """Each fold's predictions and, if ``final``, the model of all samples. They are computed side by side."""
+        n_fits = len(folds) + final
+        with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            own, share = threads.part(n_fits), progress.part(1 / n_fits)
+            tasks: list[Callable[[], object]] = [partial(self._final, Machine(own, machine.device), share)] * final
+            tasks += [partial(self._ours, fold, Machine(own, machine.device), share) for fold in folds]
+            tasks += [partial(self._baselines, fold, own, machine.device) for fold in folds]
+            done: list = threads.map(lambda task: task(), tasks)
+        model = done.pop(0) if final else None
+        pairs = zip(done[: len(folds)], done[len(folds) :], strict=True)
+        return [replace(ours, models=ours.models | others) for ours, others in pairs], model
 
-def predict_fold(
-    cohort: Cohort,
-    tested: np.ndarray,
-    options: Options,
-    *,
-    seed: int,
-    baseline_names: Sequence[str] = (),
-    confidence: float = 0.9,
-    **machine: Any,
-) -> pd.DataFrame:
-    """Train on the samples not ``tested``, and give every model's predictions for the rest as a fold table."""
-    training, test = cohort.take(np.flatnonzero(~tested)), cohort.samples.take(np.flatnonzero(tested))
-    model = fit_model(training, options, seed=seed, progress=Progress(True), machine=Machine(**machine))
-    predictions = {OURS: model.predict(test, Machine(**machine))}
-    intervals = (
-        model.objective.intervals(predictions[OURS], confidence) if isinstance(model.objective, Numbers) else None
-    )
-    for name in baseline_names:
-        if name == "shuffled-tree":
-            shuffled = shuffle_tips(training, np.random.default_rng([seed, 2]))
-            other = fit_model(shuffled, options, seed=seed, machine=Machine(**machine))
-            moved = replace(test, counts=test.counts.with_features(shuffled.tree.tip_ids))
-            predictions[TITLES[name]] = other.predict(moved, Machine(**machine))
-        else:
-            with using_threads(machine.get("n_jobs")) as threads:
-                split = baselines.Split(training, test, seed, threads, options.class_weight == "balanced")
+    def _fit(self, cohort: Cohort, rows: np.ndarray, machine: Machine, progress: Progress, prior: Model | None) -> Model:
+        return fit_model(
+            cohort.take(rows),
+            self.request.options_for(cohort),
+            seed=self.request.seed,
+            machine=machine,
+            progress=progress,
+            blocks=None if self.named is None else combined(self.named[rows]),
+            prior=prior,
+        )
+
+    def _final(self, machine: Machine, progress: Progress) -> Model:
+        return described(self._fit(self.cohort, np.arange(len(self.cohort)), machine, progress, self.prior), self.cohort)
+
+    def _ours(self, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
+        model = self._fit(self.cohort, fold.training, machine, progress, self.prior)
+        test = self.cohort.samples.take(fold.tested)
+        result = fold_result(model, test, fold.name, confidence=self.request.confidence, machine=machine)
+        return replace(result, repeat=fold.repeat)
+
+    def _baselines(self, fold: Fold, threads: Threads, device: str) -> dict[str, np.ndarray]:
+        request, machine, predictions = self.request, Machine(threads, device), {}
+        training, test = self.cohort.take(fold.training), self.cohort.samples.take(fold.tested)
+        split = baselines.Split(training, test, request.seed, threads, request.options.class_weight == "balanced")
+        for name in request.baselines:
+            if name == "shuffled-tree":
+                shuffled = shuffle_tips(self.cohort, np.random.default_rng([request.seed, 2]))
+                model = self._fit(shuffled, fold.training, machine, Progress(), None)
+                predictions[TITLES[name]] = model.predict(shuffled.samples.take(fold.tested), machine)
+            else:
                 predictions[TITLES[name]] = _BASELINES[name](split)
-    return fold_table(test.ids, model.objective.labels, predictions, intervals)
+        return predictions
+
+
+def fold_result(model: Model, samples: Samples, name: str, *, confidence: float, machine: Machine) -> FoldResult:
+    """What ``model`` says of ``samples``."""
+    values, objective = model.predict(samples, machine), model.objective
+    result = FoldResult(name, list(samples.ids), {OURS: values})
+    if isinstance(objective, Numbers):
+        return replace(result, intervals=objective.intervals(values, confidence))
+    assert isinstance(objective, Classes)
+    return replace(result, called=objective.decide(values), threshold=objective.threshold)
 
 
 def shuffle_tips(cohort: Cohort, rng: np.random.Generator) -> Cohort:
@@ -106,37 +109,3 @@ def shuffle_tips(cohort: Cohort, rng: np.random.Generator) -> Cohort:
     tip_ids = [cohort.tree.tip_ids[tip] for tip in rng.permutation(len(cohort.tree.tip_ids))]
     samples = replace(cohort.samples, counts=cohort.samples.counts.with_features(tip_ids))
     return replace(cohort, tree=replace(cohort.tree, tip_ids=tip_ids), samples=samples)
-
-
-def permute_outcome(cohort: Cohort, rng: np.random.Generator) -> Cohort:
-    """Break the outcome's link to the samples, and keep its link to the groups.
-
-    If each group has one outcome, groups trade them. Otherwise groups of equal size trade theirs,
-    and each shuffles what it gets.
-    """
-    groups, values = cohort.groups, cohort.outcome.values
-    first, sizes = np.unique(groups, return_index=True, return_counts=True)[1:]
-    source = np.empty(len(groups), int)
-    if (values == values[first][groups]).all():
-        source = rng.permutation(first)[groups]
-    else:
-        # Both orders list samples by their group's size, and then group by group.
-        shuffled = np.lexsort((rng.random(len(groups)), rng.permutation(len(sizes))[groups], sizes[groups]))
-        source[np.lexsort((groups, sizes[groups]))] = shuffled
-    return replace(cohort, outcome=cohort.outcome.take(source))
-
-
-def permutation_score(
-    cohort: Cohort, options: Options, *, seed: int, number: int, plan: dict[str, Any], **machine: Any
-) -> float:
-    """The cross-validated ROC-AUC or R² after permutation ``number``, with folds planned anew by ``plan``."""
-    cohort = permute_outcome(cohort, np.random.default_rng([seed, 3, number]))
-    folds = plan_folds(cohort, seed=seed, **plan)
-    tests = [(folds == name).to_numpy() for name in folds.dropna().unique()]
-    tables = [predict_fold(cohort, tested, options, seed=seed, **machine) for tested in tests]
-    predicted, _ = read_fold_table(pd.concat(tables))
-    truth = np.concatenate([cohort.outcome.values[tested] for tested in tests])
-    weights, ours = np.ones((1, len(truth))), predicted[OURS].to_numpy()
-    if cohort.outcome.classes is None:
-        return float(metrics.regression_scores(truth, ours[:, 0], None, weights)["R²"][0])
-    return float(metrics.roc_auc(truth, ours, weights)[0])

@@ -42,10 +42,10 @@ def popphy_cnn(split: Split) -> np.ndarray:
     rng, generator = np.random.default_rng(split.seed), torch.Generator().manual_seed(split.seed % 2**63)
     held = assign_folds(outcome, split.training.groups, np.array([0.2, 0.8]), rng) == 0
     y, n_flat = torch.from_numpy(outcome.values), 32 * ((x.shape[2] - 2) // 2) * ((x.shape[3] - 9) // 2)
-    shapes = (32, 1, 3, 10), (32, n_flat), (outcome.n_classes, 32)
+    shapes = (32, 1, 3, 10), (32, n_flat), (outcome.matrix.shape[1], 32)
     weights = [torch.nn.init.xavier_uniform_(torch.empty(s), generator=generator).requires_grad_() for s in shapes]
     biases = [torch.zeros(shape[0], requires_grad=True) for shape in shapes]
-    class_weights = 1 / torch.bincount(y, minlength=outcome.n_classes).clamp(min=1) if split.balanced else None
+    class_weights = 1 / torch.bincount(y, minlength=outcome.matrix.shape[1]).clamp(min=1) if split.balanced else None
 
     def network(images: torch.Tensor, dropout: float = 0) -> torch.Tensor:
         h = functional.max_pool2d(functional.conv2d(images, weights[0], biases[0]), 2).relu().flatten(1)

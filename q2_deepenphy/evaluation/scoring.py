@@ -1,17 +1,22 @@
-"""Predictions against the truth: scores with bootstrap intervals, and paired differences from baselines."""
+"""Predictions against the truth: everything that an accuracy report shows, and its verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..cohort import columns
-from ..notes import Note, note, some
-from . import metrics
-
-_N_REPLICATES = 1000
-_CHUNK = 250
+from ..model.objectives.positive import choose_positive
+from ..notes import Note
+from . import comparisons, diagnostics, intervals, measures, verdicts
+from .baseline_names import OURS, ROLES
+from .comparisons import Comparison
+from .confounders import Confounder, name_subgroups
+from .intervals import Estimate
+from .records import FoldResult, PermutationTest, Study
+from .scored import Metric, Scored, arrange
+from .truth import true_classes, true_numbers
+from .verdicts import Doubt, Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,162 +24,177 @@ class Evaluation:
     """
     Attributes
     ----------
+    doubts : list
+        What speaks against taking the main score's interval at its word. Any of them makes the verdict inconclusive.
+    useful : float
+        The main score that a study must rule out to show that there is no signal.
+    within_folds : bool
+        Whether samples were compared only with those of their own fold.
     samples : DataFrame
-        ``truth`` and ``prediction``, and a regressor's ``lower`` and ``upper`` if it has them.
+        By id, for each repeat: ``repeat``, ``fold``, ``truth``, ``prediction``, and ``lower`` and ``upper`` if known.
     scores : DataFrame
         By metric, the main one first: ``value``, its 95% interval ``low`` to ``high``, and ``no_skill``.
-    baselines : DataFrame
-        By baseline: each metric, and our ``difference`` from it in the main one, from ``low`` to ``high``.
-    permuted : ndarray
-        The main metric under each label permutation.
+    folds, subgroups : DataFrame
+        A row for each, as ``comparisons.score_parts`` gives them.
+    curves : dict
+        By class: only the positive one if there are two.
+    panel_sizes, panel_members
+        The main score by the panel's size, and the share of the folds that chose each member.
     """
 
     outcome_name: str
-    samples: pd.DataFrame
-    probabilities: pd.DataFrame | None
-    scores: pd.DataFrame
-    baselines: pd.DataFrame
-    permuted: np.ndarray
+    study: Study
+    verdict: Verdict
+    doubts: list[Doubt]
+    metric: Metric
+    score: Estimate
+    chance: float
+    useful: float
+    within_folds: bool
+    positive_class: str | None
     n_groups: int
-    group_name: str | None
+    samples: pd.DataFrame
+    scores: pd.DataFrame
+    repeat_scores: np.ndarray
+    comparisons: list[Comparison]
+    folds: pd.DataFrame
+    subgroups: pd.DataFrame
+    subgroups_name: str | None
+    curves: dict[str, diagnostics.Curves]
+    coverage: pd.DataFrame | None
+    thresholds: list[float]
+    panel_sizes: pd.DataFrame
+    panel_members: pd.Series
+    permutations: PermutationTest | None
     notes: list[Note]
 
     @property
-    def p_value(self) -> float | None:
-        if not len(self.permuted):
-            return None
-        return (1 + (~(self.permuted < self.scores["value"].iloc[0])).sum()) / (1 + len(self.permuted))
+    def n_samples(self) -> int:
+        return int(self.samples.index.nunique())
+
+    @property
+    def drifted(self) -> bool:
+        """Whether the predictions are clearly too high or too low on average."""
+        return "Mean error" in self.scores.index and (error := self.estimate("Mean error")).low * error.high > 0
+
+    def estimate(self, metric: str) -> Estimate:
+        return Estimate(*self.scores.loc[metric, list(Estimate._fields)])
 
 
-@dataclass(frozen=True, eq=False)
-class Context:
-    """What is known beside the predictions: groups, and from a pipeline its baselines and permutations."""
-
-    groups: pd.Series | None = None
-    baselines: dict[str, pd.DataFrame] | None = None
-    permuted: Sequence[float] = ()
-
-
-def evaluate_classes(
-    predictions: pd.Series, truth: pd.Series, probabilities: pd.DataFrame | None, context: Context
+def evaluate(
+    folds: Sequence[FoldResult],
+    study: Study,
+    truth: pd.Series,
+    *,
+    subgroups: pd.Series | None = None,
+    permutations: PermutationTest | None = None,
 ) -> Evaluation:
-    labels = columns.as_labels(truth)
-    columns.refuse_case_variants(labels, "truth")
-    samples, notes = _join(predictions, labels)
-    known = sorted({*samples["prediction"], *([] if probabilities is None else probabilities.columns)})
-    if not samples["truth"].isin(known).any():
-        raise ValueError(
-            f"The true classes {some(samples['truth'])} are none of the predicted ones, {some(known)}. "
-            "Give the column that the model predicts, spelled as in training."
-        )
-    columns.refuse_case_variants(
-        pd.Series([*known, *samples["truth"]], name=truth.name), "truth, with the predictions,"
-    )
-    classes = pd.Index(sorted({*known, *samples["truth"]}))
-    actual, called = (classes.get_indexer(samples[name]) for name in ("truth", "prediction"))
-    if probabilities is not None:
-        probabilities = rows(probabilities, samples.index, "probabilities").reindex(columns=classes, fill_value=0.0)
+    """Score our model and its baselines on the samples whose ``truth`` is known."""
+    ids = pd.Index([name for fold in folds for name in fold.ids], dtype=object)
+    if study.labels:
+        known, notes = true_classes(truth, ids.unique(), study.labels, all_labels=study.has_probabilities)
+    else:
+        known, notes = true_numbers(truth, ids.unique())
+    # One order, so that a score does not depend on how the predictions were passed.
+    repeat = np.repeat([fold.repeat for fold in folds], [len(fold.ids) for fold in folds])
+    kept = np.lexsort((ids.to_numpy(str), repeat))
+    kept = kept[ids[kept].isin(known.index)]
 
-    def scorer(predicted: np.ndarray, chances: np.ndarray | None) -> "_Scorer":
-        return lambda weights: metrics.classification_scores(actual, predicted, chances, weights)
+    def stacked(parts: Sequence[object]) -> np.ndarray:
+        return np.concatenate(parts)[kept]  # type: ignore[arg-type]
 
-    shares = np.tile(np.bincount(actual, minlength=len(classes)) / len(actual), (len(actual), 1))
-    others = {}
-    for name, frame in (context.baselines or {}).items():
-        chances = rows(frame, samples.index, name).reindex(columns=classes, fill_value=0.0).to_numpy()
-        others[name] = scorer(chances.argmax(1), chances)
-    ours = scorer(called, None if probabilities is None else probabilities.to_numpy())
-    return _evaluate(truth.name, samples, probabilities, ours, scorer(shares.argmax(1), shares), others, context, notes)
+    names = stacked([np.full(len(fold.ids), fold.name, object) for fold in folds])
+    samples = pd.DataFrame({"repeat": repeat[kept], "fold": names, "truth": known[ids[kept]].to_numpy()}, ids[kept])
+    labels = [*study.labels, *sorted(set(known) - set(study.labels))] if study.labels else []
+    ours = _arrange(samples, stacked([fold.models[OURS] for fold in folds]), labels, study)
 
+    called = bounds = positive = None
+    if labels:
+        called = stacked([fold.called for fold in folds])
+        samples["prediction"] = np.array(labels, object)[called]
+        if len(labels) == 2 or study.positive_class is not None:
+            positive = choose_positive(labels, np.bincount(ours.truth, minlength=len(labels)), study.positive_class)
+        scores = measures.class_scores(ours, called, positive)
+    else:
+        samples["prediction"] = ours.values[:, 0]
+        if folds[0].intervals is not None:
+            samples[["lower", "upper"]] = bounds = stacked([fold.intervals for fold in folds])
+        scores = measures.value_scores(ours, bounds)
+    score = Estimate(*map(float, scores.iloc[0][list(Estimate._fields)]))
+    verdict = verdicts.judge(ours, score)
 
-def evaluate_values(
-    predictions: pd.Series, truth: pd.Series, intervals: pd.DataFrame | None, context: Context
-) -> Evaluation:
-    samples, notes = _join(predictions, columns.as_numbers(truth, "truth"))
-    if intervals is not None:
-        samples = samples.join(interval_rows(intervals, samples.index))
-    actual = samples["truth"].to_numpy()
-
-    def scorer(predicted: pd.Series, bounds: np.ndarray | None = None) -> "_Scorer":
-        return lambda weights: metrics.regression_scores(actual, np.asarray(predicted), bounds, weights)
-
-    ours = scorer(samples["prediction"], None if intervals is None else samples[["lower", "upper"]].to_numpy())
-    others = {
-        name: scorer(rows(frame, samples.index, name).iloc[:, 0]) for name, frame in (context.baselines or {}).items()
+    baselines = {
+        name: ours.with_values(stacked([fold.models[name] for fold in folds])) for name in folds[0].models if name != OURS
     }
-    return _evaluate(
-        truth.name, samples, None, ours, scorer(np.full(len(actual), actual.mean())), others, context, notes
+    levels = None if subgroups is None else name_subgroups(subgroups, known.index)[samples.index]
+    confounders = [Confounder.of_depths(samples.index.map(study.depths).to_numpy())] if study.depths else []
+    confounders += [] if levels is None else [Confounder.of_subgroups(levels)]
+    compared = [comparisons.compare(name, ROLES.get(name, "rival"), own, ours, verdict) for name, own in baselines.items()]
+    compared += [
+        comparisons.compare(f"{each.name} alone", each.role, each.alone(ours, names), ours, verdict, each.levels)
+        for each in confounders
+    ]
+    doubts = verdicts.find_doubts(
+        ours,
+        score,
+        folds_unknown=study.kind in ("unknown", "unknown-folds"),
+        contradicted=permutations is not None and permutations.finds_nothing,
+        confounded=any(each.explains_ours for each in compared),
     )
 
+    def parts(keys: pd.DataFrame) -> pd.DataFrame:
+        return comparisons.score_parts(ours, keys, called, positive)
 
-_Scorer = Callable[[np.ndarray], dict[str, np.ndarray]]
-
-
-def _join(predictions: pd.Series, truth: pd.Series) -> tuple[pd.DataFrame, list[Note]]:
-    predictions = predictions.sort_index()
-    samples = pd.DataFrame({"truth": columns.align(truth, predictions.index, "truth")[0], "prediction": predictions})
-    unknown = samples["truth"].isna()
-    if unknown.all():
-        raise ValueError(f"{columns.title(truth, 'truth')} is blank for every predicted sample.")
-    return samples[~unknown], note("samples", "not scored: they have no true value", samples.index[unknown])
-
-
-def rows(frame: pd.DataFrame, ids: pd.Index, role: str) -> pd.DataFrame:
-    if len(absent := ids.difference(frame.index)):
-        raise ValueError(f"Samples {some(absent)} are predicted, but not in the {role}. Give outputs of one run.")
-    return frame.loc[ids]
-
-
-def interval_rows(intervals: pd.DataFrame | None, ids: pd.Index) -> pd.DataFrame | None:
-    if intervals is not None and not {"lower", "upper"} <= set(intervals.columns):
-        raise ValueError(f"The intervals need the columns 'lower' and 'upper', not {some(intervals.columns)}.")
-    return None if intervals is None else rows(intervals, ids, "intervals")[["lower", "upper"]]
-
-
-def _evaluate(
-    name: object,
-    samples: pd.DataFrame,
-    probabilities: pd.DataFrame | None,
-    ours: _Scorer,
-    no_skill: _Scorer,
-    others: dict[str, _Scorer],
-    context: Context,
-    notes: list[Note],
-) -> Evaluation:
-    groups, group_name = np.arange(len(samples)), None
-    if context.groups is not None:
-        labels = columns.as_labels(columns.align(context.groups, samples.index, "groups")[0])
-        groups, group_name = pd.factorize(labels, use_na_sentinel=False)[0], str(context.groups.name)
-        notes = notes + note("samples", "resampled as one group: they have none", samples.index[labels.isna()])
-    weights = metrics.bootstrap_weights(groups, _N_REPLICATES)
-
-    def replicates(scorer: _Scorer) -> pd.DataFrame:
-        chunks = (np.asfortranarray(weights[start : start + _CHUNK]) for start in range(0, len(weights), _CHUNK))
-        return pd.concat([pd.DataFrame(scorer(chunk)) for chunk in chunks], ignore_index=True)
-
-    own = replicates(ours)
-    if "ROC-AUC" not in own and "Balanced accuracy" in own:
-        own.insert(0, "Balanced accuracy", own.pop("Balanced accuracy"))
-    scores = pd.DataFrame({"value": own.iloc[0], "low": own[1:].quantile(0.025), "high": own[1:].quantile(0.975)})
-    scores["no_skill"] = pd.DataFrame(no_skill(weights[:1])).iloc[0]
-    compared = {}
-    for title, scorer in others.items():
-        theirs = replicates(scorer)
-        gap = own.iloc[:, 0] - theirs[own.columns[0]]
-        compared[title] = {
-            **theirs.iloc[0],
-            "difference": gap[0],
-            "low": gap[1:].quantile(0.025),
-            "high": gap[1:].quantile(0.975),
-        }
+    sizes = sorted(set.intersection(*(set(fold.by_panel_size) for fold in folds)))
+    panels = [ours.with_values(stacked([fold.by_panel_size[size] for fold in folds])) for size in sizes]
     return Evaluation(
-        outcome_name=str(name),
+        outcome_name=str(truth.name),
+        study=study,
+        verdict="inconclusive" if doubts else verdict,
+        doubts=doubts,
+        metric=ours.metric,
+        score=score,
+        chance=ours.chance,
+        useful=verdicts.useful_score(ours),
+        within_folds=ours.levelled,
+        positive_class=None if positive is None else labels[positive],
+        n_groups=ours.n_groups,
         samples=samples,
-        probabilities=probabilities,
-        scores=scores.rename_axis("metric"),
-        baselines=pd.DataFrame.from_dict(compared, orient="index").rename_axis("baseline"),
-        permuted=np.array(context.permuted, float),
-        n_groups=int(groups.max()) + 1,
-        group_name=group_name,
-        notes=notes,
+        scores=scores,
+        repeat_scores=intervals.repeat_scores(ours, ours.replicates),
+        comparisons=compared,
+        folds=parts(samples[["repeat", "fold"]]) if study.has_folds else pd.DataFrame(),
+        subgroups=pd.DataFrame() if levels is None else parts(levels.to_frame("subgroup")),
+        subgroups_name=None if levels is None else str(levels.name),
+        curves=_curves(ours, baselines, labels, positive),
+        coverage=None if bounds is None else measures.coverage_by_quarter(ours, bounds),
+        thresholds=[fold.threshold for fold in folds if fold.threshold is not None],
+        panel_sizes=pd.DataFrame(map(intervals.main_score, panels), pd.Index(sizes, name="size")),
+        panel_members=pd.Series([name for fold in folds for name in fold.panel], dtype=object).value_counts() / len(folds),
+        permutations=permutations,
+        notes=[*notes, *study.notes],
     )
+
+
+def _arrange(samples: pd.DataFrame, values: np.ndarray, labels: list[str], study: Study) -> Scored:
+    metric: Metric = "R²" if not labels else "ROC-AUC" if study.has_probabilities else "Balanced accuracy"
+    return arrange(
+        metric,
+        pd.Index(labels).get_indexer(samples["truth"]) if labels else samples["truth"].to_numpy(float),
+        np.pad(values, [(0, 0), (0, len(labels) - len(study.labels))]),
+        groups=(samples.index.map(study.groups) if study.groups else samples.index).to_numpy(),
+        repeat=samples["repeat"].to_numpy(),
+        fold=samples["fold"].to_numpy(),
+        named=study.kind == "named-folds",
+        overlap=float(study.kind.startswith("unknown") or samples["fold"].nunique() > 1),
+    )
+
+
+def _curves(
+    ours: Scored, baselines: dict[str, Scored], labels: list[str], positive: int | None
+) -> dict[str, diagnostics.Curves]:
+    if ours.metric != "ROC-AUC" or np.isnan(ours.replicates[0]):
+        return {}
+    if len(labels) == 2 and positive is not None:
+        return {labels[positive]: diagnostics.curves(ours, positive, baselines, with_band=True)}
+    return {labels[code]: diagnostics.curves(ours, code, {}, with_band=False) for code in np.unique(ours.truth)}

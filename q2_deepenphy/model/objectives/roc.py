@@ -7,21 +7,38 @@ from ...averages import mean_of_known
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN, with no warning, where there is nothing to divide by."""
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
 
 
-def totals(codes: np.ndarray, n_codes: int, weights: np.ndarray, include: np.ndarray) -> np.ndarray:
-    """``[codes, replicates]``: the weight of the included samples with each code."""
-    rows = np.flatnonzero(include)
-    return sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(n_codes, len(codes))) @ weights.T
+def totals(codes: np.ndarray, weights: np.ndarray, values: np.ndarray | float = 1.0, n_codes: int = 0) -> np.ndarray:
+    """``[codes, replicates]``: the weighted sum of ``values`` over the samples with each code."""
+    n = len(codes)
+    spread = np.broadcast_to(np.asarray(values, float), n), codes, np.arange(n + 1)
+    return sparse.csc_array(spread, shape=(max(n_codes, codes.max() + 1), n)) @ weights.T
 
 
-def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """One class against the rest, averaged over the classes present."""
-    areas = []
-    for code in range(1 if probabilities.shape[1] == 2 else 0, probabilities.shape[1]):
-        levels, level = np.unique(probabilities[:, code], return_inverse=True)
-        positive, negative = (totals(level, len(levels), weights, which) for which in (truth == code, truth != code))
-        wins = (positive * (negative.cumsum(0) - negative / 2)).sum(0)
-        areas.append(ratio(wins, positive.sum(0) * negative.sum(0)))
+def scored_classes(n_classes: int) -> range:
+    """The classes to score against the rest. Of two, either tells all."""
+    return range(1 if n_classes == 2 else 0, n_classes)
+
+
+def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, strata: np.ndarray | None = None) -> np.ndarray:
+    """One class against the rest within each stratum, averaged over the strata and then the classes present.
+
+    A stratum counts by its pairs to compare over its size, so by about its size, and not at all if it has one class.
+    """
+    areas, strata = [], np.zeros(len(truth), int) if strata is None else strata
+    for code in scored_classes(probabilities.shape[1]):
+        order = np.lexsort((probabilities[:, code], strata))
+        new_stratum = np.diff(strata[order], prepend=-1) != 0
+        new_level = new_stratum | (np.diff(probabilities[order, code], prepend=0) != 0)
+        level, starts = np.empty(len(order), int), np.flatnonzero(new_stratum[new_level])
+        level[order] = new_level.cumsum() - 1
+        positive, negative = totals(level, weights, truth == code), totals(level, weights, truth != code)
+        cases, others = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
+        wins = np.add.reduceat(positive * (negative.cumsum(0) - negative / 2), starts)
+        wins -= cases * (others.cumsum(0) - others)
+        size = np.maximum(cases + others, 1e-12)
+        areas.append(ratio((wins / size).sum(0), (cases * others / size).sum(0)))
     return mean_of_known(areas)

@@ -1,0 +1,88 @@
+"""Whether something other than the microbiome, such as sequencing depth or the batch, predicts the outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from ..cohort import columns
+from ..cohort.counts import Counts
+from ..cohort.outcome import ClassOutcome, NumberOutcome
+from ..cohort.pairing import pair
+from ..model.folds import assign_folds
+from .baseline_names import Role
+from .scored import Scored, arrange, combined
+
+MAX_SUBGROUPS = 100
+_MAX_NUMBERED_SUBGROUPS = 20
+_NOT_GIVEN = "not given"
+
+
+@dataclass(frozen=True, eq=False)
+class Confounder:
+    """``inputs`` ``[rows, columns]`` to predict from, and ``levels`` within which it hardly varies."""
+
+    name: str
+    role: Role
+    inputs: np.ndarray
+    levels: np.ndarray
+
+    @classmethod
+    def of_depths(cls, depths: np.ndarray) -> "Confounder":
+        rank = rankdata(depths) / (len(depths) + 1)
+        inputs = 3 * np.column_stack([rank - 0.5, (rank - 0.5) ** 2])
+        return cls("Sequencing depth", "depth", inputs, (4 * rank).astype(int))
+
+    @classmethod
+    def of_subgroups(cls, subgroups: pd.Series) -> "Confounder":
+        levels = combined(subgroups.to_numpy())
+        return cls(str(subgroups.name), "subgroups", np.eye(levels.max() + 1)[levels], levels)
+
+    def alone(self, ours: Scored, fold: np.ndarray) -> Scored:
+        """A linear model of only this, cross-validated on our ``fold`` if that can be done, else on five new ones."""
+        classify, scored = ours.metric != "R²", ours
+        outcome = NumberOutcome("", ours.truth)
+        if classify:
+            outcome = ClassOutcome("", ours.truth, np.arange(ours.values.shape[1]))
+        if not (ours.levelled or ours.reference.any()):
+            fold = assign_folds(outcome, ours.groups, np.ones(min(5, ours.n_groups)), np.random.default_rng(0))
+            plan = {"groups": ours.groups, "repeat": ours.repeat, "fold": fold}
+            scored = arrange(ours.metric, ours.truth, ours.values, **plan, named=False, overlap=1.0)
+        y, fold = outcome.matrix, combined(ours.repeat, fold)
+        values = np.tile(y.mean(0), (len(y), 1))
+        for code in range(fold.max() + 1):
+            tested = fold == code
+            if (training := ~tested & (ours.repeat == ours.repeat[tested][0])).any():
+                x = self.inputs - self.inputs[training].mean(0)
+                slopes = np.linalg.solve(x[training].T @ x[training] + np.eye(x.shape[1]), x[training].T @ y[training])
+                values[tested] = (y if classify else y[training]).mean(0) + x[tested] @ slopes
+        if classify:
+            values = values.round(12).clip(1e-3)
+            values /= values.sum(1, keepdims=True)
+        return scored.with_values(values)
+
+
+def sequencing_depths(counts: Counts) -> np.ndarray:
+    """Each sample's reads. Proportions hint at them, since their smallest is about one read."""
+    data, totals = counts.matrix.data, counts.sample_totals
+    are_reads = (data == np.rint(data)).all() and not np.isin(totals, (1, 100)).all()
+    return totals if are_reads else np.rint(1 / counts.detection_limits)
+
+
+def name_subgroups(column: pd.Series, ids: pd.Index) -> pd.Series:
+    """Each sample's subgroup as text. A number with many values, such as age, is cut into quarters."""
+    column = pair(column, ids, "subgroups", consequence=" and form a subgroup of their own")[0]
+    numbers, stray = columns.parse_numbers(column)
+    labels = columns.as_labels(column)
+    if stray.empty and numbers.nunique() > _MAX_NUMBERED_SUBGROUPS:
+        quarter = numbers.groupby(np.ceil(4 * numbers.rank(pct=True)))
+        labels = quarter.transform("min").map("{:g} to ".format) + quarter.transform("max").map("{:g}".format)
+        labels = labels.mask(numbers.isna()).rename(column.name)
+    columns.refuse_case_variants(labels, "subgroups column")
+    if labels.nunique() > MAX_SUBGROUPS:
+        raise ValueError(
+            f"{columns.title(column, 'subgroups column')} has {labels.nunique():,} values, and the limit is "
+            f"{MAX_SUBGROUPS}. Give a column such as site, sex or batch; subjects and cages belong in groups."
+        )
+    return labels.fillna(_NOT_GIVEN)
