@@ -5,6 +5,7 @@ from qiime2.plugin import Citations, Plugin
 
 from . import __version__
 from .actions import evaluate, explain, fit, folds, pages, pipelines, predict, tables, transfer
+from .actions.fold_results import register_fold_results
 from .actions.registration import register
 from .actions.types import Attribution
 
@@ -26,6 +27,7 @@ plugin.register_semantic_types(Attribution)
 plugin.register_artifact_class(
     FeatureTable[Attribution], BIOMV210DirFmt, description="Each feature's signed share of each sample's prediction."
 )
+register_fold_results(plugin)
 
 for module in pipelines, fit, predict, transfer, explain, evaluate, pages, tables, folds:
     register(plugin, module, citations)

@@ -40,7 +40,7 @@ def as_metadata(table: pd.DataFrame) -> qiime2.Metadata:
 
 
 @cache
-def _load_torch() -> None:
+def load_torch() -> None:
     """Import torch and numba, and spare a command the second that the collector would spend on their objects."""
     with collector_paused():
         importlib.import_module("q2_deepenphy.model.ensemble")
@@ -108,7 +108,7 @@ def read_cohort(arguments: dict[str, Any], *, classify: bool) -> Cohort:
 
 
 def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
-    _load_torch()
+    load_torch()
     from ..model.storage.file import read_model_file
 
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")

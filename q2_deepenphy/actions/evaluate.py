@@ -1,7 +1,6 @@
 """Score predictions, or a stored model, against the truth."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import biom
 import pandas as pd
@@ -12,7 +11,6 @@ from qiime2.plugin import Categorical, List, MetadataColumn, Numeric
 
 from ..cohort.counts import as_counts
 from ..evaluation.records import FoldResult, PermutationTest, Study
-from ..notes import warn
 from .arguments import CLASSIFIER, REGRESSOR, Argument
 from .artifacts import as_machine, as_metadata, frame, read_model, read_predictions, read_probabilities, series
 from .fold_results import FoldResults, FoldResultsDirFmt, read_fold_results

@@ -15,7 +15,10 @@ from .running import Inputs, run_pipeline
 _PIPELINE: dict[str, Argument] = {
     "folds": FOLDS,
     "cv": (Int % Range(2, 1000, inclusive_end=True), "The number of cross-validation folds."),
-    "test_size": (Float % Range(0, 1, inclusive_start=False), "Test once, on this share of the samples, in place of cv."),
+    "test_size": (
+        Float % Range(0, 1, inclusive_start=False),
+        "Test once, on this share of the samples, in place of cv.",
+    ),
     "repeats": (
         Int % Range(1, 100, inclusive_end=True),
         "Repeat the cross-validation on new folds. Scores are averaged, and the predictions are the first repeat's.",
@@ -115,7 +118,13 @@ def classify_samples(
     )
     inputs = Inputs(table, phylogeny, metadata, groups, covariates, folds, prior_estimator, n_jobs, device)
     return run_pipeline(
-        ctx, inputs, request, taxonomy=taxonomy, subgroups=subgroups, permutations=permutations, random_state=random_state
+        ctx,
+        inputs,
+        request,
+        taxonomy=taxonomy,
+        subgroups=subgroups,
+        permutations=permutations,
+        random_state=random_state,
     )
 
 
@@ -192,5 +201,11 @@ def regress_samples(
     )
     inputs = Inputs(table, phylogeny, metadata, groups, covariates, folds, prior_estimator, n_jobs, device)
     return run_pipeline(
-        ctx, inputs, request, taxonomy=taxonomy, subgroups=subgroups, permutations=permutations, random_state=random_state
+        ctx,
+        inputs,
+        request,
+        taxonomy=taxonomy,
+        subgroups=subgroups,
+        permutations=permutations,
+        random_state=random_state,
     )

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 import qiime2
 import yaml
 from q2_sample_classifier import PredictionsFormat
@@ -30,11 +31,14 @@ class _Step(NamedTuple):
 
     @property
     def outcome(self) -> str | None:
-        if "metadata" not in self.arguments:
+        return None if (column := self.column("metadata")) is None else str(column.name)
+
+    def column(self, parameter: str) -> pd.Series | None:
+        if self.arguments.get(parameter, "null") == "null":
             return None
         # Metadata that came from artifacts is recorded as "UUIDS:FILE".
-        file = self.folder / "action" / self.arguments["metadata"].rpartition(":")[2]
-        return next(iter(qiime2.Metadata.load(str(file)).columns))
+        file = self.folder / "action" / self.arguments[parameter].rpartition(":")[2]
+        return qiime2.Metadata.load(str(file)).to_dataframe().iloc[:, 0]
 
 
 def read_origin(predictions: PredictionsFormat) -> Origin:
@@ -47,6 +51,12 @@ def read_origin(predictions: PredictionsFormat) -> Origin:
         training = _Step.read(provenance / "artifacts" / predicting.arguments["sample_estimator"])
     confidence = predicting.arguments.get("confidence")
     return Origin(training.outcome, _HELD_OUT[predicting.name], None if confidence is None else float(confidence))
+
+
+def read_folds(predictions: PredictionsFormat) -> tuple[pd.Series | None, pd.Series | None]:
+    """The columns ``folds`` and ``groups``, where the action that made the predictions was given them."""
+    step = _Step.read(_archive(predictions) / "provenance")
+    return step.column("folds"), step.column("groups")
 
 
 def are_classes(predictions: PredictionsFormat) -> bool:

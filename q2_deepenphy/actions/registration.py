@@ -95,6 +95,8 @@ def _view(hint: Any) -> Any:
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return _view(parts[0])
+    if origin is list and parts[0] not in (str, int, float):
+        return parts[0]  # Of a list of artifacts, it wants each one's view.
     if origin is typing.Literal:
         return type(parts[0])
     return parts if origin is tuple else origin or hint

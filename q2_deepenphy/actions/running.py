@@ -13,7 +13,8 @@ from q2_types.tree import NewickFormat
 from ..compute.progress import Progress
 from ..evaluation.baseline_names import OURS
 from ..evaluation.records import FoldResult
-from .artifacts import as_machine, as_metadata, load_torch, print_notes, read_model, series, value_outputs
+from ..wording import counted
+from .artifacts import as_machine, load_torch, print_notes, read_model, value_outputs
 from .evaluate import write_permutations
 from .fold_results import FoldResults, FoldResultsDirFmt, read_final_model, read_fold_results, write_fold_results
 from .folds import read_inputs, step_progress
@@ -76,7 +77,7 @@ def run_pipeline(
         planned = request.folds(cohort, named)
     study = request.study(cohort, None if inputs.folds is None else inputs.folds.name)
     print_notes(cohort.notes)
-    print(f"Testing {len(planned):,} folds of {len(cohort):,} samples, with seed {request.seed}")
+    print(f"Testing on {counted(len(planned), 'fold')} of {len(cohort):,} samples, with seed {request.seed}")
 
     if per_step is None:
         prior = inputs.prior_estimator and read_model(inputs.prior_estimator.view(SampleEstimatorDirFmt))

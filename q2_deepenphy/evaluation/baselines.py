@@ -1,6 +1,5 @@
 """Other predictors, each set up as a careful user would, on the same samples and covariates as ours."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from sklearn import ensemble, linear_model, neural_network
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 

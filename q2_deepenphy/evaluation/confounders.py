@@ -60,7 +60,7 @@ class Confounder:
         if classify:
             values = values.round(12).clip(1e-3)
             values /= values.sum(1, keepdims=True)
-        return scored.with_values(values)
+        return scored.changed(values=values)
 
 
 def sequencing_depths(counts: Counts) -> np.ndarray:

@@ -60,7 +60,9 @@ class CrossValidation:
         pairs = zip(done[: len(folds)], done[len(folds) :], strict=True)
         return [replace(ours, models=ours.models | others) for ours, others in pairs], model
 
-    def _fit(self, cohort: Cohort, rows: np.ndarray, machine: Machine, progress: Progress, prior: Model | None) -> Model:
+    def _fit(
+        self, cohort: Cohort, rows: np.ndarray, machine: Machine, progress: Progress, prior: Model | None
+    ) -> Model:
         return fit_model(
             cohort.take(rows),
             self.request.options_for(cohort),
@@ -72,7 +74,9 @@ class CrossValidation:
         )
 
     def _final(self, machine: Machine, progress: Progress) -> Model:
-        return described(self._fit(self.cohort, np.arange(len(self.cohort)), machine, progress, self.prior), self.cohort)
+        return described(
+            self._fit(self.cohort, np.arange(len(self.cohort)), machine, progress, self.prior), self.cohort
+        )
 
     def _ours(self, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
         model = self._fit(self.cohort, fold.training, machine, progress, self.prior)

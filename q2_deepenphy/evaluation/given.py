@@ -23,7 +23,10 @@ def given_classes(predictions: pd.Series, probabilities: pd.DataFrame | None) ->
     if probabilities is None:
         values = (predictions.to_numpy()[:, None] == labels.to_numpy()) * 1.0
     else:
-        values, labels = predicted_rows(probabilities, ids, list(labels), "probabilities").to_numpy(), probabilities.columns
+        values, labels = (
+            predicted_rows(probabilities, ids, list(labels), "probabilities").to_numpy(),
+            probabilities.columns,
+        )
         if not ((values >= 0) & (values <= 1 + 1e-6)).all():
             raise ValueError("The probabilities must all be numbers from 0 to 1. Check that input.")
     result = FoldResult("all", list(ids), {OURS: values}, called=labels.get_indexer(predictions))
@@ -107,7 +110,9 @@ def _without_training_samples(result: FoldResult, study: Study, model: "Model") 
             f"new samples. {way_out} If these predictions are cross-validated, give their folds."
         )
     if trained.any():
-        warn(f"{trained.sum():,} samples were not scored, as the model trained on them ({some(ids[trained])}). {way_out}")
+        warn(
+            f"{trained.sum():,} samples were not scored, as the model trained on them ({some(ids[trained])}). {way_out}"
+        )
     notes = note("samples", "not scored: the model was trained on them", ids[trained], "left-out")
     return _take(result, ~trained), replace(study, n_trained_on=int(trained.sum()), notes=notes + study.notes)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
+from scipy.stats import rankdata
 
 from . import metrics
 from .chance import null_variance
@@ -47,6 +48,12 @@ def correlation(scored: Scored) -> Estimate:
     spread = _dependence(scored) / size + _between_repeats(scored, replicates) if size > 0 else np.inf
     low, high = np.tanh(np.arctanh(np.clip(value, -0.999999, 0.999999)) + _Z * np.sqrt(spread) * np.array([-1, 1]))
     return Estimate(value, float(max(min(low, value - reach), -1)), float(min(max(high, value + reach), 1)))
+
+
+def rank_correlation(scored: Scored) -> Estimate:
+    """Spearman's, which a few extreme values cannot hide."""
+    ranks = {"truth": rankdata(scored.truth), "values": rankdata(scored.values, axis=0)}
+    return correlation(scored.changed(**ranks, reference=np.zeros(len(scored))))
 
 
 def share(scored: Scored, replicates: np.ndarray, among: np.ndarray | None = None) -> Estimate:

@@ -32,7 +32,7 @@ def class_scores(scored: Scored, called: np.ndarray, positive: int | None) -> pd
         scores["Log loss"] = intervals.amount(scored, metrics.log_loss(truth, scored.values, weights), positive=True)
 
     shares = np.bincount(truth, minlength=scored.values.shape[1]) / len(truth)
-    no_skill = plain_scores(scored.with_values(np.tile(shares, (len(truth), 1)))) | {scored.metric: scored.chance}
+    no_skill = plain_scores(scored.changed(values=np.tile(shares, (len(truth), 1)))) | {scored.metric: scored.chance}
     if positive is not None:
         no_skill |= diagnostics.no_skill(shares[positive])
     return score_table(scores, no_skill)
@@ -45,6 +45,7 @@ def value_scores(scored: Scored, bounds: np.ndarray | None) -> pd.DataFrame:
         pooled = intervals.amount(scored, metrics.r_squared(truth, predicted, weights))
         scores[POOLED] = pooled._replace(high=np.minimum(pooled.high, 1))
     scores["Correlation"] = intervals.correlation(scored)
+    scores["Rank correlation"] = intervals.rank_correlation(scored)
     scores |= {name: intervals.amount(scored, own, positive=True) for name, own in _errors(scored, weights).items()}
     scores["Mean error"] = intervals.amount(scored, metrics.mean(predicted - truth, weights))
     slope = metrics.comoment(*scored.numbers, weights, scored.strata)
@@ -52,8 +53,8 @@ def value_scores(scored: Scored, bounds: np.ndarray | None) -> pd.DataFrame:
     scores["Calibration slope"] = intervals.amount(scored, slope)
     if bounds is not None:
         scores["Interval coverage"] = intervals.share(scored, metrics.mean(is_covered(truth, bounds), weights))
-    no_skill = plain_scores(scored.with_values(np.full((len(truth), 1), truth.mean())))
-    return score_table(scores, no_skill | {"R²": 0.0, POOLED: 0.0, "Correlation": 0.0})
+    no_skill = plain_scores(scored.changed(values=np.full((len(truth), 1), truth.mean())))
+    return score_table(scores, no_skill | {"R²": 0.0, POOLED: 0.0, "Correlation": 0.0, "Rank correlation": 0.0})
 
 
 def plain_scores(scored: Scored) -> dict[str, float]:
@@ -78,7 +79,10 @@ def coverage_by_quarter(scored: Scored, bounds: np.ndarray) -> pd.DataFrame:
     quarter = 1 + 4 * predicted.argsort(kind="stable").argsort() // len(predicted)
     table = frame.assign(width=bounds[:, 1] - bounds[:, 0]).groupby(quarter)
     return table.agg(
-        lowest=("prediction", "min"), highest=("prediction", "max"), coverage=("covered", "mean"), width=("width", "median")
+        lowest=("prediction", "min"),
+        highest=("prediction", "max"),
+        coverage=("covered", "mean"),
+        width=("width", "median"),
     ).rename_axis("quarter")
 
 

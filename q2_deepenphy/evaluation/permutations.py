@@ -5,18 +5,16 @@ tuned or chosen by the outcome, and it is applied alike to the real and the perm
 One solution of each fold's equations serves all permutations.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from ..cohort.outcome import ClassOutcome
 from ..cohort.training import Cohort
-from ..features.covariates import Covariate
-from ..model.objectives.roc import roc_auc
-from ..features.views import CladeTotals
 from ..compute.devices import Machine
 from ..compute.threads import using_threads
+from ..features.covariates import Covariate
+from ..features.views import CladeTotals
+from ..model.objectives.roc import roc_auc
 from . import metrics
 from .records import PermutationTest
 from .scored import combined, folds_mix_outcomes

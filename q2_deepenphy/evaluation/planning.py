@@ -100,7 +100,11 @@ def _spare(
     """
     tested, truth = np.array(sets), outcome.values
     spared, fold, scored = np.zeros_like(tested), tested.argmax(0), tested.any(0)
-    if not isinstance(outcome, ClassOutcome) or len(sets) == 1 or folds_mix_outcomes(truth[scored], fold[scored], classify=True):
+    if (
+        not isinstance(outcome, ClassOutcome)
+        or len(sets) == 1
+        or folds_mix_outcomes(truth[scored], fold[scored], classify=True)
+    ):
         return spared
     # First go the largest sets of samples that share a class, and then single samples.
     singles = np.arange(len(truth))

@@ -82,4 +82,6 @@ class Request:
 
 
 def _labels(cohort: Cohort) -> list[str]:
-    return [columns.label(value) for value in cohort.outcome.classes] if isinstance(cohort.outcome, ClassOutcome) else []
+    return (
+        [columns.label(value) for value in cohort.outcome.classes] if isinstance(cohort.outcome, ClassOutcome) else []
+    )

@@ -109,9 +109,9 @@ class Scored:
             return metrics.r_squared(*self.numbers, weights, self.strata if self.levelled else None)
         return metrics.balanced_accuracy(self.truth, self.values.argmax(1), weights * self.balance)
 
-    def with_values(self, values: np.ndarray) -> "Scored":
-        """Another model's predictions for the same rows."""
-        other = replace(self, values=values)
+    def changed(self, **arrays: np.ndarray) -> "Scored":
+        """The same rows and bootstrap draws, with another model's ``values``, for instance."""
+        other = replace(self, **arrays)  # type: ignore[arg-type]
         vars(other)["weights"] = self.weights
         return other
 
@@ -156,7 +156,7 @@ def arrange(
     measured from the mean of the other folds.
     """
     classify, repeat, fold = metric != "R²", combined(repeat), combined(repeat, fold)
-    several = fold.max() > repeat.max()
+    several = bool(fold.max() > repeat.max())
     mixed = folds_mix_outcomes(truth, fold, classify=classify)
     inside = several and mixed and (classify or named)
     reference = np.zeros(len(truth))
@@ -165,4 +165,6 @@ def arrange(
         reference = others[0] / others[1]
     # A study of cases only is one observation, however many samples it has.
     units = fold if several and named and not mixed else groups
-    return Scored(metric, truth, values, combined(units), repeat, fold if inside else repeat, inside, reference, overlap)
+    return Scored(
+        metric, truth, values, combined(units), repeat, fold if inside else repeat, inside, reference, overlap
+    )

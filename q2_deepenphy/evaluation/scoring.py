@@ -124,12 +124,16 @@ def evaluate(
     verdict = verdicts.judge(ours, score)
 
     baselines = {
-        name: ours.with_values(stacked([fold.models[name] for fold in folds])) for name in folds[0].models if name != OURS
+        name: ours.changed(values=stacked([fold.models[name] for fold in folds]))
+        for name in folds[0].models
+        if name != OURS
     }
     levels = None if subgroups is None else name_subgroups(subgroups, known.index)[samples.index]
     confounders = [Confounder.of_depths(samples.index.map(study.depths).to_numpy())] if study.depths else []
     confounders += [] if levels is None else [Confounder.of_subgroups(levels)]
-    compared = [comparisons.compare(name, ROLES.get(name, "rival"), own, ours, verdict) for name, own in baselines.items()]
+    compared = [
+        comparisons.compare(name, ROLES.get(name, "rival"), own, ours, verdict) for name, own in baselines.items()
+    ]
     compared += [
         comparisons.compare(f"{each.name} alone", each.role, each.alone(ours, names), ours, verdict, each.levels)
         for each in confounders
@@ -146,7 +150,7 @@ def evaluate(
         return comparisons.score_parts(ours, keys, called, positive)
 
     sizes = sorted(set.intersection(*(set(fold.by_panel_size) for fold in folds)))
-    panels = [ours.with_values(stacked([fold.by_panel_size[size] for fold in folds])) for size in sizes]
+    panels = [ours.changed(values=stacked([fold.by_panel_size[size] for fold in folds])) for size in sizes]
     return Evaluation(
         outcome_name=str(truth.name),
         study=study,
@@ -170,7 +174,8 @@ def evaluate(
         coverage=None if bounds is None else measures.coverage_by_quarter(ours, bounds),
         thresholds=[fold.threshold for fold in folds if fold.threshold is not None],
         panel_sizes=pd.DataFrame(map(intervals.main_score, panels), pd.Index(sizes, name="size")),
-        panel_members=pd.Series([name for fold in folds for name in fold.panel], dtype=object).value_counts() / len(folds),
+        panel_members=pd.Series([name for fold in folds for name in fold.panel], dtype=object).value_counts()
+        / len(folds),
         permutations=permutations,
         notes=[*notes, *study.notes],
     )

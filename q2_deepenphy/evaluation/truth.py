@@ -34,7 +34,9 @@ def true_classes(
         )
     if strange and all_labels:
         unknown = known.isin(strange)
-        warn(f"The model does not know the classes {some(strange)}, so their {unknown.sum():,} samples were not scored.")
+        warn(
+            f"The model does not know the classes {some(strange)}, so their {unknown.sum():,} samples were not scored."
+        )
         notes += note("samples", "not scored: the model does not know their class", known.index[unknown], "left-out")
         known = known[~unknown]
     return known, notes

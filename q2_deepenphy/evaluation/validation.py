@@ -11,7 +11,6 @@ from ..compute.devices import Machine
 from ..features.checks.flags import OK, Flag
 from ..features.familiarity import check_reading
 from ..model.ensemble import Model
-from ..model.objectives import Classes
 from ..notes import note, some, warn
 from .confounders import sequencing_depths
 from .cross_validation import fold_result

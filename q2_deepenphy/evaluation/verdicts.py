@@ -42,7 +42,7 @@ def find_doubts(
 
 def _tracks_truth(scored: Scored) -> bool:
     """Predictions that follow the truth at the wrong level have a poor R², yet show that something is there."""
-    return scored.metric == "R²" and intervals.correlation(scored).low > 0
+    return scored.metric == "R²" and intervals.rank_correlation(scored).low > 0
 
 
 def standing(lead: Estimate, ours: Verdict, theirs: Verdict) -> Standing:

@@ -10,54 +10,75 @@ from q2_deepenphy import simulate_cohort
 from q2_deepenphy.cohort.counts import as_counts
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.cohort.training import build_cohort
+from q2_deepenphy.compute.devices import Machine
+from q2_deepenphy.compute.progress import Progress
 from q2_deepenphy.evaluation.baseline_names import OURS, choose_baselines
-from q2_deepenphy.evaluation.cross_validation import permute_outcome, plan_folds, predict_fold
-from q2_deepenphy.evaluation.fold_tables import read_fold_table
+from q2_deepenphy.evaluation.confounders import sequencing_depths
+from q2_deepenphy.evaluation.cross_validation import CrossValidation
+from q2_deepenphy.evaluation.permutations import permutation_test, permute
+from q2_deepenphy.evaluation.planning import Fold, name_folds, plan_folds
+from q2_deepenphy.evaluation.records import write_results
+from q2_deepenphy.evaluation.relatedness import find_twins
+from q2_deepenphy.evaluation.request import Request
+from q2_deepenphy.evaluation.scoring import evaluate
 from q2_deepenphy.model.options import Options
+
+FAST = Options.named({name: value for name, value in QUICK.items() if name != "random_state"})
 
 
 def build(simulated, outcome="status", grouped=True, **options):
     table, tree, metadata, _ = simulated
-    groups = metadata["subject"] if grouped else None
-    kind = NumberOutcome if outcome == "bmi" else ClassOutcome
+    groups, kind = metadata["subject"] if grouped else None, NumberOutcome if outcome == "bmi" else ClassOutcome
     return build_cohort(as_counts(table), tree, metadata[outcome], kind=kind, groups=groups, **options)
 
 
+def request(cohort, baselines=(), options=FAST, **plan):
+    return Request(
+        classify=isinstance(cohort.outcome, ClassOutcome), options=options, baselines=list(baselines), **plan
+    )
+
+
+def run(cohort, asked, folds, n_jobs=None):
+    return CrossValidation(cohort, asked).run(folds, Machine(n_jobs), Progress())[0]
+
+
 def test_random_labels_per_subject_score_at_chance_only_when_grouped():
-    simulated, scores = simulate_cohort(n_subjects=80, n_features=150, visits=4), {}
+    simulated, results = simulate_cohort(n_subjects=80, n_features=150, visits=4), {}
     simulated.metadata["status"] = np.repeat(np.random.default_rng(0).permutation(80) % 2, 4)
     for grouped in True, False:
         cohort = build(simulated, grouped=grouped)
-        folds = plan_folds(cohort, seed=0, cv=3)
-        table = pd.concat(predict_fold(cohort, (folds == k).to_numpy(), Options(), seed=0) for k in "123")
-        scores[grouped] = roc_auc_score(simulated.metadata["status"][table.index], table.iloc[:, 1])
-    assert abs(scores[True] - 0.5) < 0.15 and scores[False] > 0.9
+        asked = request(cohort, options=Options(), cv=3)
+        folds = run(cohort, asked, asked.folds(cohort, None))
+        results[grouped] = evaluate(folds, asked.study(cohort, None), simulated.metadata["status"])
+    assert abs(results[True].score.value - 0.5) < 0.15 and results[True].verdict != "signal"
+    assert results[False].score.value > 0.9 and results[False].study.twins.agreement > 0.95
+
+
+@pytest.mark.parametrize("outcome", ["status", "bmi"])
+def test_only_repeated_subjects_look_related(outcome):
+    for visits in 1, 3:
+        cohort = build(simulate_cohort(n_subjects=150 // visits, n_features=150, visits=visits), outcome, grouped=False)
+        assert (find_twins(cohort) is not None) == (visits > 1)
 
 
 @pytest.mark.parametrize("outcome", ["status", "bmi"])
 def test_a_test_folds_outcomes_reach_no_model(cohort, outcome):
     built = build(cohort, outcome, covariates=cohort.metadata[["age", "site"]])
-    tested = (plan_folds(built, seed=0) == "1").to_numpy()
-    values = built.outcome.values.copy()
-    values[tested] = 1 - values[tested]
+    asked = request(built, choose_baselines(None, classify=outcome == "status", has_covariates=True))
+    fold, values = asked.folds(built, None)[0], built.outcome.values.copy()
+    values[fold.tested] = 1 - values[fold.tested]
     changed = replace(built, outcome=replace(built.outcome, values=values))
-    names = choose_baselines(None, classify=outcome == "status", has_covariates=True)
-    first, second = (
-        predict_fold(own, tested, Options.checked(QUICK), seed=0, baseline_names=names, n_jobs=n_jobs)
-        for own, n_jobs in [(built, 1), (changed, 2)]
-    )
-    pd.testing.assert_frame_equal(first, second, check_exact=True)
+    assert write_results(run(built, asked, [fold], 1), None) == write_results(run(changed, asked, [fold], 2), None)
 
 
 @pytest.mark.parametrize("outcome", ["status", "bmi"])
 def test_every_baseline_learns(outcome):
     simulated = simulate_cohort(n_subjects=300, n_features=24, visits=1, seed=3)
     built, classify = build(simulated, outcome, covariates=simulated.metadata[["age"]]), outcome == "status"
-    tested = (plan_folds(built, seed=0, test_size=0.4) == "test").to_numpy()
-    names = choose_baselines(["all"], classify=classify, has_covariates=True)
-    models, _ = read_fold_table(predict_fold(built, tested, Options(), seed=0, baseline_names=names))
-    score = roc_auc_score if classify else r2_score
-    scores = pd.Series({name: score(built.outcome.values[tested], frame.iloc[:, -1]) for name, frame in models.items()})
+    asked = request(built, choose_baselines(["all"], classify=classify, has_covariates=True), Options(), test_size=0.4)
+    (fold,), score = asked.folds(built, None), roc_auc_score if classify else r2_score
+    models = run(built, asked, [fold])[0].models
+    scores = pd.Series({name: score(built.outcome.values[fold.tested], own[:, -1]) for name, own in models.items()})
     assert len(scores) == 8 + classify
     assert scores.pop("Covariates alone") < scores[OURS]
     assert scores.min() > (0.65 if classify else 0.2), scores
@@ -66,30 +87,62 @@ def test_every_baseline_learns(outcome):
 def test_a_class_that_only_the_test_fold_has(cohort):
     built = build(cohort, "site")
     tested = built.outcome.classes[built.outcome.values] == "west"
-    table = predict_fold(built, tested, Options.checked(QUICK), seed=0, baseline_names=["ridge", "random-forest"])
-    assert all(frame["west"].max() < 0.02 for frame in read_fold_table(table)[0].values())
+    fold = Fold(1, "west", np.flatnonzero(~tested), np.flatnonzero(tested))
+    (result,) = run(built, request(built, ["ridge", "random-forest"]), [fold])
+    assert all(chances[:, 2].max() < 0.02 for chances in result.models.values())
 
 
 def test_plans(cohort):
     built = build(cohort)
-    assert plan_folds(built, seed=0, test_size=0.25).count() == pytest.approx(30, abs=2)
-    assert (
-        plan_folds(built, seed=0, given=cohort.metadata["site"]) == cohort.metadata["site"][built.samples.ids]
-    ).all()
-    for plan, message in [
+
+    def plan(given=None, **options):
+        named = None if given is None else name_folds(built, given)
+        return plan_folds(built.outcome, built.groups, seed=0, named=named, **options)
+
+    assert len(plan(test_size=0.25)[0].tested) == pytest.approx(30, abs=2)
+    for fold in plan(cohort.metadata["site"]):
+        assert set(built.samples.ids[fold.tested]) == set(cohort.metadata.query("site == @fold.name").index)
+    repeated = plan(repeats=2)
+    assert len({tuple(fold.tested) for fold in repeated}) == 10
+    assert all(len(fold.training) + len(fold.tested) == 120 for fold in repeated)
+    single = plan(cv=60)
+    assert len({tuple(np.bincount(built.outcome.values[fold.training])) for fold in single}) == 1
+    assert all(len(fold.training) == 116 for fold in single)
+    assert not any(set(built.groups[fold.training]) & set(built.groups[fold.tested]) for fold in repeated + single)
+    for options, message in [
         ({"given": pd.Series(np.arange(120) % 2, cohort.table.index)}, "would leak"),
         ({"given": pd.Series("only", cohort.table.index)}, "leaves 0 samples"),
+        ({"given": cohort.metadata["site"], "repeats": 2}, "cannot be repeated"),
         ({"cv": 61}, "only 60 groups"),
     ]:
         with pytest.raises(ValueError, match=message):
-            plan_folds(built, seed=0, **plan)
+            plan(**options)
 
 
-@pytest.mark.parametrize("varies_within_groups", [False, True])
-def test_permutations_move_whole_groups(cohort, varies_within_groups):
-    built = build(cohort, "bmi")
-    values = built.groups * 1000.0 + varies_within_groups * np.arange(120)
-    permuted = permute_outcome(replace(built, outcome=replace(built.outcome, values=values)), np.random.default_rng(0))
-    source = pd.Series(permuted.outcome.values // 1000)
-    assert sorted(permuted.outcome.values) == sorted(values)
-    assert (source.groupby(built.groups).nunique() == 1).all() and (source != built.groups).mean() > 0.8
+def test_groups_of_any_sizes_trade_outcomes_within_their_stratum():
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.repeat(np.arange(12), np.arange(1, 13)))
+    donors = np.array([groups[permute(groups, groups % 2, rng)] for _ in range(200)])
+    assert (pd.DataFrame(donors.T).groupby(groups).nunique() == 1).all(axis=None) and (donors % 2 == groups % 2).all()
+    assert (donors == groups).mean() == pytest.approx(1 / 6, abs=0.03)
+    assert sorted(permute(np.arange(12) // 3, np.zeros(12, int), rng)) == list(range(12))
+
+
+@pytest.mark.parametrize(("outcome", "chance"), [("status", 0.5), ("bmi", 0)])
+def test_the_permutation_test_finds_signal_and_keeps_its_level(cohort, outcome, chance):
+    built, rng = build(cohort, outcome), np.random.default_rng(0)
+    for named in None, name_folds(built, cohort.metadata["site"]):
+        test = permutation_test(built, 99, seed=0, machine=Machine(), named=named)
+        assert test.p_value <= 0.02 and test.permuted.mean() == pytest.approx(chance, abs=0.06)
+    nulls = [
+        replace(built, outcome=built.outcome.take(permute(built.groups, 0 * built.groups, rng))) for _ in range(20)
+    ]
+    assert 0.3 < np.mean([permutation_test(null, 19, seed=0, machine=Machine()).p_value for null in nulls]) < 0.7
+
+
+def test_proportions_still_show_their_depth(cohort):
+    rng, shares = np.random.default_rng(0), cohort.table.div(cohort.table.sum(axis=1), axis=0)
+    depths = np.resize([300, 1500], 120)
+    counts = pd.DataFrame(rng.multinomial(depths, shares), shares.index, shares.columns)
+    assert (sequencing_depths(as_counts(counts)) == depths).all()
+    assert np.mean(sequencing_depths(as_counts(counts / depths[:, None])) == depths) > 0.85

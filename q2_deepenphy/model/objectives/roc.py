@@ -23,7 +23,9 @@ def scored_classes(n_classes: int) -> range:
     return range(1 if n_classes == 2 else 0, n_classes)
 
 
-def roc_auc(truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, strata: np.ndarray | None = None) -> np.ndarray:
+def roc_auc(
+    truth: np.ndarray, probabilities: np.ndarray, weights: np.ndarray, strata: np.ndarray | None = None
+) -> np.ndarray:
     """One class against the rest within each stratum, averaged over the strata and then the classes present.
 
     A stratum counts by its pairs to compare over its size, so by about its size, and not at all if it has one class.

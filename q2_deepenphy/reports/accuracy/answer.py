@@ -9,6 +9,9 @@ from ...evaluation.measures import POOLED
 from ...evaluation.scoring import Evaluation
 from ...wording import counted, number, percent
 
+_ENOUGH_TO_QUOTE = 15
+"""Samples in a typical fold or subgroup, under which their scores are mostly noise."""
+
 
 def answer(result: Evaluation) -> str:
     if np.isnan(result.score.value):
@@ -31,9 +34,9 @@ def with_interval(estimate: Estimate, words: str = "") -> str:
 def _finding(result: Evaluation) -> list[str]:
     name, score, test = result.outcome_name, result.score, result.permutations
     opening = {
-        "signal": f"The model predicts {name} better than chance" + ", though weakly" * (score.high < result.useful),
+        "signal": f"The model predicts {name} better than chance{_reservation(result)}",
         "none": f"The model predicts {name} no better than chance",
-        "inconclusive": f"Inconclusive: this study does not show whether the microbiome predicts {name}",
+        "inconclusive": f"Inconclusive: this study does not settle whether the microbiome can predict {name}",
     }[result.verdict]
     facts = [] if np.isnan(score.low) else [f"95% interval {number(score.low)} to {number(score.high)}"]
     facts.append(f"chance {result.chance:.3g}")
@@ -51,6 +54,14 @@ def _finding(result: Evaluation) -> list[str]:
     return sentences
 
 
+def _reservation(result: Evaluation) -> str:
+    if result.study.twins is not None:
+        return ", but perhaps only because the samples are related"
+    if any(each.standing != "ahead" and each.verdict == "signal" for each in _with_role(result, "covariates")):
+        return ", but not clearly better than its covariates do alone"
+    return ", though weakly" if result.score.high < result.useful else ""
+
+
 def _doubts(result: Evaluation) -> list[str]:
     sentences = []
     if "permutations" in result.doubts:
@@ -63,9 +74,10 @@ def _doubts(result: Evaluation) -> list[str]:
     elif result.metric != "R²" and result.score.high < result.chance and result.study.kind == "new-samples":
         sentences.append("It is clearly below chance: check that the labels are not swapped.")
     if "wrong-level" in result.doubts:
+        ranks = with_interval(result.estimate("Rank correlation"))
         sentences.append(
-            f"The predictions do follow the truth, with a correlation of {with_interval(result.estimate('Correlation'))}"
-            ", but are not clearly closer to it than the mean is."
+            f"The predictions do follow the truth, with a rank correlation of {ranks}, but are not clearly closer to "
+            "it than the mean is."
         )
     return sentences
 
@@ -101,7 +113,8 @@ def _additions(result: Evaluation) -> list[str]:
     for each in _with_role(result, "covariates"):
         verb = "adds" if each.standing == "ahead" else "adds nothing clear to them: the difference is"
         sentences.append(
-            f"The covariates alone score {number(each.score.value)}, and the microbiome {verb} {with_interval(each.lead)}."
+            f"The covariates alone score {number(each.score.value)}, and the microbiome {verb} "
+            f"{with_interval(each.lead)}."
         )
     for without, alone in zip(_with_role(result, "without-prior"), _with_role(result, "prior"), strict=True):
         effect = {"ahead": "clearly helped", "tied": "made no clear difference", "behind": "did harm"}[without.standing]
@@ -129,10 +142,13 @@ def _spread(result: Evaluation) -> list[str]:
     sentences, study = [], result.study
     named = [(study.folds_name, result.folds, "fold")] * (study.kind == "named-folds" and result.within_folds)
     for name, table, key in [*named, (result.subgroups_name, result.subgroups, "subgroup")]:
-        if len(table) and table["value"].count() > 1 and not (key == "subgroup" and named and name == study.folds_name):
+        if not len(table) or (key == "subgroup" and named and name == study.folds_name):
+            continue
+        if table["value"].count() > 1 and table["n_samples"].median() >= _ENOUGH_TO_QUOTE:
             low, high = (table.loc[row] for row in (table["value"].idxmin(), table["value"].idxmax()))
             sentences.append(
-                f"By {name}, scores run from {number(low['value'])} ({low[key]}) to {number(high['value'])} ({high[key]})."
+                f"By {name}, scores run from {number(low['value'])} ({low[key]}) "
+                f"to {number(high['value'])} ({high[key]})."
             )
     if result.metric == "R²" and result.within_folds and result.estimate(POOLED).value < result.score.low:
         sentences.append(
@@ -159,7 +175,8 @@ def _validation(result: Evaluation) -> list[str]:
         error = result.estimate("Mean error").value
         what = "predictions" if result.metric == "R²" else f"probabilities of {result.positive_class}"
         sentences.append(
-            f"Its calibration drifted: {what} are too {'high' if error > 0 else 'low'} by {number(abs(error))} on average."
+            f"Its calibration drifted: {what} are too {'high' if error > 0 else 'low'} by "
+            f"{number(abs(error))} on average."
         )
     return sentences
 
@@ -167,9 +184,13 @@ def _validation(result: Evaluation) -> list[str]:
 def _assumptions(result: Evaluation) -> list[str]:
     study, sentences = result.study, []
     if study.kind == "unknown-folds":
-        sentences.append("These predictions' folds are pooled here, which can lower the score: cite the pipeline's report.")
+        sentences.append(
+            "These predictions' folds are pooled here, which can lower the score: cite the pipeline's report."
+        )
     if study.kind == "unknown" and result.verdict != "signal" and "below-chance" not in result.doubts:
-        sentences.append("If these predictions are cross-validated, give their folds: pooling them can lower the score.")
+        sentences.append(
+            "If these predictions are cross-validated, give their folds: pooling them can lower the score."
+        )
     if study.group_name is None and study.twins is None:
         sentences.append("Samples were assumed independent: if some share a subject, family or cage, give groups.")
     return sentences

@@ -32,7 +32,9 @@ def roc(curves: Mapping[str, Curves], score: Estimate, areas: Mapping[str, float
         if own.band is None:
             axes.text(1, 0, f"AUC {own.area:.2f}", ha="right", va="bottom")
         else:
-            axes.fill_between(1 - own.band["specificity"], own.band["low"], own.band["high"], color=BLUE, alpha=0.13, lw=0)
+            axes.fill_between(
+                1 - own.band["specificity"], own.band["low"], own.band["high"], color=BLUE, alpha=0.13, lw=0
+            )
             axes.legend(title="AUC", loc="lower right", fontsize=7.5, title_fontsize=7.5, handlelength=1.2, borderpad=0)
         return pd.concat(tables)
 

@@ -22,6 +22,7 @@ _OF_NUMBERS = {
     "R²": "The share of the outcome's variation that the predictions explain. Below 0 they are worse than the mean.",
     POOLED: "The same, against the mean of all samples and ignoring the folds.",
     "Correlation": "Pearson's, of the predictions with the truth. It ignores a wrong level or scale.",
+    "Rank correlation": "Spearman's, which also ignores how extreme the extreme values are.",
     "RMSE": "The root of the mean squared error (MSE), in the outcome's units.",
     "MAE": "The mean absolute error, in the outcome's units.",
     "Mean error": "The mean prediction less the mean truth. 0 is ideal.",

@@ -67,7 +67,9 @@ def _design(result: Evaluation) -> list[str]:
         sentences.append(f"Samples of the same {study.group_name} were never split between training and testing.")
     if study.has_folds and study.training:
         sentences.append("All preprocessing, tuning and calibration used the training samples only.")
-    left_out = [f"{note.count:,} {note.reason}" for note in result.notes if (note.subject, note.kind) == ("samples", "left-out")]
+    left_out = [
+        f"{note.count:,} {note.reason}" for note in result.notes if (note.subject, note.kind) == ("samples", "left-out")
+    ]
     return [*sentences, f"Of the other samples, {'; '.join(left_out)}." if left_out else "No sample was left out."]
 
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ...evaluation.baseline_names import OURS
@@ -64,20 +63,30 @@ def _figures(page: Page, result: Evaluation) -> None:
     first = " First repeat." * (len(result.repeat_scores) > 1)
     if result.metric == "R²":
         bars = " Bars are prediction intervals, for an even spread of samples." * ("lower" in samples)
-        page.figure("predicted", value_figures.predicted_against_true(samples, name), f"Predicted against true.{bars}{first}")
+        page.figure(
+            "predicted", value_figures.predicted_against_true(samples, name), f"Predicted against true.{bars}{first}"
+        )
         page.figure("residuals", value_figures.residuals(samples, name), f"Residuals.{first}")
         return
     if result.curves:
         scores = {OURS: result.score.value} | {each.name: each.score.value for each in result.comparisons}
-        caption = "ROC curve. The dashed line is chance" + (", and the band a 95% interval." if len(result.curves) == 1 else ".")
-        caption += " The curve uses one threshold for all folds, and the AUC compares within folds." * result.within_folds
+        caption = "ROC curve. The dashed line is chance" + (
+            ", and the band a 95% interval." if len(result.curves) == 1 else "."
+        )
+        caption += (
+            " The curve uses one threshold for all folds, and the AUC compares within folds." * result.within_folds
+        )
         page.figure("roc", class_figures.roc(result.curves, result.score, scores), caption)
     matrix = class_figures.confusion(samples["truth"], samples["prediction"])
     page.figure("confusion", matrix, f"Samples by true and predicted class, shaded by the share of each row.{first}")
 
 
 def _scores(page: Page, result: Evaluation) -> None:
-    text = "No skill is what the mean would score." if result.metric == "R²" else "No skill is what the class shares would score."
+    text = (
+        "No skill is what the mean would score."
+        if result.metric == "R²"
+        else "No skill is what the class shares would score."
+    )
     if result.positive_class is not None:
         text += f" Sensitivity and the predictive values are about detecting {result.positive_class}"
         if result.thresholds:
@@ -86,7 +95,9 @@ def _scores(page: Page, result: Evaluation) -> None:
             text += f", called above a probability of {at}"
         text += "."
     if len(scores := result.repeat_scores) > 1:
-        text += f" Over {len(scores)} repeats, {result.metric} ran from {number(np.min(scores))} to {number(np.max(scores))}."
+        text += (
+            f" Over {len(scores)} repeats, the first score ran from {number(scores.min())} to {number(scores.max())}."
+        )
     page.section("Scores", text)
     table = result.scores.reset_index()
     page.table("scores", table.rename(columns=_HEADERS), numbers=table)
@@ -110,11 +121,20 @@ def _scores(page: Page, result: Evaluation) -> None:
 def _baselines(page: Page, result: Evaluation) -> None:
     metric = result.metric
     page.section("Baselines", f"Tested on the same samples. Our lead is our {metric} less the baseline's.")
-    rows = [{"baseline": OURS, metric: result.score.value, "score_low": result.score.low, "score_high": result.score.high}]
+    rows = [
+        {"baseline": OURS, metric: result.score.value, "score_low": result.score.low, "score_high": result.score.high}
+    ]
     shown = [(OURS, with_interval(result.score), "", "")]
     for each in result.comparisons:
-        row = {"baseline": each.name, metric: each.score.value, "score_low": each.score.low, "score_high": each.score.high}
-        rows.append(row | {"difference": each.lead.value, "low": each.lead.low, "high": each.lead.high} | each.other_scores)
+        row = {
+            "baseline": each.name,
+            metric: each.score.value,
+            "score_low": each.score.low,
+            "score_high": each.score.high,
+        }
+        rows.append(
+            row | {"difference": each.lead.value, "low": each.lead.low, "high": each.lead.high} | each.other_scores
+        )
         words = {"ahead": "we are ahead", "tied": "a tie", "behind": "we are behind"}[each.standing]
         shown.append((each.name, with_interval(each.score), with_interval(each.lead), words))
     rows[0] |= {name: result.scores.at[name, "value"] for name in result.comparisons[0].other_scores}
@@ -159,10 +179,12 @@ def _permutations(page: Page, result: Evaluation) -> None:
     page.section(
         "Permutation test",
         f"p = {test.p_value:.3g} from {counted(len(test.permuted), 'permutation')}, so it cannot be under "
-        f"{test.lowest_p:.3g}. It tests whether a ridge regression on the model's inputs predicts {result.outcome_name}.",
+        f"{test.lowest_p:.3g}. It tests whether a ridge regression on the model's inputs predicts the outcome.",
     )
     drawn = score_figures.permutations(test, "Correlation" if result.metric == "R²" else "ROC-AUC")
-    page.figure("permutations", drawn, "The ridge regression's scores on permuted outcomes. The line is its real score.")
+    page.figure(
+        "permutations", drawn, "The ridge regression's scores on permuted outcomes. The line is its real score."
+    )
 
 
 def _reading(page: Page, result: Evaluation) -> None:
@@ -170,7 +192,7 @@ def _reading(page: Page, result: Evaluation) -> None:
     assert reading is not None
     page.section(
         "How well the model fits this study",
-        f"On average, {percent(reading.known_share)} of a sample's reads lie on features that the model was trained on.",
+        f"On average, {percent(reading.known_share)} of a sample's reads lie on features that the model knows.",
     )
     if "Mean error" in result.scores.index:
         error, slope = (with_interval(result.estimate(name)) for name in ("Mean error", "Calibration slope"))

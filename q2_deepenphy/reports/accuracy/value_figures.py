@@ -1,6 +1,5 @@
 """Figures of predicted numbers against true ones."""
 
-import numpy as np
 import pandas as pd
 
 from ..drawing import BLUE, GREY, HALF_WIDTH, Drawn, dots, panels, short
