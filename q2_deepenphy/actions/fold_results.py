@@ -18,7 +18,7 @@ class FoldResultsFormat(model.TextFileFormat):
         try:
             read_results(self.path.read_text())
         except (ValueError, KeyError, TypeError) as error:
-            raise ValidationError("These are not the results of `qiime deepenphy predict-fold`.") from error
+            raise ValidationError("These are not the results of a DeepEn-Phy cross-validation.") from error
 
 
 class FinalModelFormat(model.BinaryFileFormat):

@@ -5,7 +5,6 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 import biom
-import numpy as np
 import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
@@ -15,13 +14,13 @@ from q2_types.tree import NewickFormat
 from qiime2.plugin import Categorical, Int, MetadataColumn, Numeric, Range, Str
 
 from ..cohort.outcome import ClassOutcome, NumberOutcome
-from ..cohort.training import Cohort
 from ..compute.progress import Progress
-from .artifacts import as_cohort, as_machine, as_metadata, read_model
+from .artifacts import as_cohort, as_machine, as_metadata, load_torch, read_model
 from .fold_results import FoldResults, FoldResultsDirFmt, write_fold_results
 from .registration import action
 
 if TYPE_CHECKING:
+    from ..evaluation.cross_validation import CrossValidation
     from ..evaluation.request import Request
 
 STEP = "An internal step of classify-samples and regress-samples, which call it for you. It may change in any release."
@@ -40,7 +39,7 @@ step_progress = ContextVar("step_progress", default=Progress())  # noqa: B039 (i
     "seed",
     seed=(ImmutableMetadata, "The seed, which a resumed run recycles along with its finished folds."),
 )
-def draw_seed(table: BIOMV210DirFmt) -> qiime2.Metadata:
+def _draw_seed(table: BIOMV210DirFmt) -> qiime2.Metadata:
     return as_metadata(pd.DataFrame({"seed": [float(secrets.randbelow(2**31))]}, ["run"]))
 
 
@@ -54,36 +53,36 @@ def draw_seed(table: BIOMV210DirFmt) -> qiime2.Metadata:
     folds=FOLDS,
     fold_results=(FoldResults, "Every model's predictions for the folds' samples."),
 )
-def predict_fold(
+def _predict_fold(
     table: biom.Table,
     phylogeny: NewickFormat,
-    metadata: qiime2.MetadataColumn,
-    request: str,
+    prior_estimator: SampleEstimatorDirFmt | None = None,
+    metadata: qiime2.MetadataColumn | None = None,
+    request: str | None = None,
     first: int = 0,
     count: int = 1,
     groups: qiime2.MetadataColumn | None = None,
     covariates: qiime2.Metadata | None = None,
     folds: qiime2.MetadataColumn | None = None,
-    prior_estimator: SampleEstimatorDirFmt | None = None,
     n_jobs: int | str = 0,
     device: str = "auto",
 ) -> FoldResultsDirFmt:
-    from ..evaluation.cross_validation import CrossValidation
+    """QIIME 2 recycles an action only if its inputs come before its parameters, so those must all have defaults."""
     from ..evaluation.request import Request
 
+    if metadata is None or request is None:
+        raise ValueError(f"This action needs metadata and a request. {STEP}")
     asked = Request.from_json(request)
-    cohort, named = read_inputs(asked, table, phylogeny, metadata, groups=groups, covariates=covariates, folds=folds)
-    planned, prior = asked.folds(cohort, named), None if prior_estimator is None else read_model(prior_estimator)
-    results, final = CrossValidation(cohort, asked, named, prior).run(
-        planned[first : first + count],
-        as_machine(n_jobs, device),
-        step_progress.get(),
-        final=first + count > len(planned),
+    validation = prepare(
+        asked, table, phylogeny, metadata, groups=groups, covariates=covariates, folds=folds, prior=prior_estimator
     )
+    planned, machine = asked.folds(validation.cohort, validation.named), as_machine(n_jobs, device)
+    is_last = first + count > len(planned)
+    results, final = validation.run(planned[first : first + count], machine, step_progress.get(), final=is_last)
     return write_fold_results(results, final=final)
 
 
-def read_inputs(
+def prepare(
     request: "Request",
     table: biom.Table,
     phylogeny: NewickFormat,
@@ -92,9 +91,13 @@ def read_inputs(
     groups: qiime2.MetadataColumn | None,
     covariates: qiime2.Metadata | None,
     folds: qiime2.MetadataColumn | None,
-) -> tuple[Cohort, np.ndarray | None]:
-    """The checked cohort, and each of its samples' fold if the user named them."""
+    prior: SampleEstimatorDirFmt | None,
+) -> "CrossValidation":
+    """Read and check all inputs."""
+    load_torch()
+    from ..evaluation.cross_validation import CrossValidation
     from ..evaluation.planning import name_folds
+    from ..model.priors import match_prior
 
     cohort = as_cohort(
         table,
@@ -107,4 +110,6 @@ def read_inputs(
         unit_lengths=request.unit_lengths,
         keep_outliers=request.keep_outliers,
     )
-    return cohort, None if folds is None else name_folds(cohort, folds.to_series())
+    named = None if folds is None else name_folds(cohort, folds.to_series())
+    matched = None if prior is None else match_prior(read_model(prior), cohort, phylogeny.path, request.options)
+    return CrossValidation(cohort, request, named, matched)

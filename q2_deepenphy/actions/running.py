@@ -14,10 +14,10 @@ from ..compute.progress import Progress
 from ..evaluation.baseline_names import OURS
 from ..evaluation.records import FoldResult
 from ..wording import counted
-from .artifacts import as_machine, load_torch, print_notes, read_model, value_outputs
+from .artifacts import as_machine, print_notes, value_outputs
 from .evaluate import write_permutations
 from .fold_results import FoldResults, FoldResultsDirFmt, read_final_model, read_fold_results, write_fold_results
-from .folds import read_inputs, step_progress
+from .folds import prepare, step_progress
 
 if TYPE_CHECKING:
     from ..evaluation.request import Request
@@ -49,15 +49,7 @@ def run_pipeline(
     permutations: int,
     random_state: int | None,
 ) -> tuple[Any, ...]:
-    load_torch()
-    from ..evaluation.confounders import name_subgroups
-    from ..evaluation.cross_validation import CrossValidation
-    from ..evaluation.permutations import permutation_test
-    from ..explanation.attribution import feature_importance
-    from ..model.fitting import choose_seed
-    from .stock import write_estimator
-
-    cohort, named = read_inputs(
+    validation = prepare(
         request,
         inputs.table.view(biom.Table),
         inputs.phylogeny.view(NewickFormat),
@@ -65,28 +57,36 @@ def run_pipeline(
         groups=inputs.groups,
         covariates=inputs.covariates,
         folds=inputs.folds,
+        prior=None if inputs.prior_estimator is None else inputs.prior_estimator.view(SampleEstimatorDirFmt),
     )
+    from ..evaluation.confounders import name_subgroups
+    from ..evaluation.panels import name_members
+    from ..evaluation.permutations import permutation_test
+    from ..model.fitting import choose_seed
+    from ..model.importance import feature_importance
+    from .stock import write_estimator
+
+    cohort, named, machine = validation.cohort, validation.named, as_machine(inputs.n_jobs, inputs.device)
     if subgroups is not None:
         name_subgroups(subgroups.to_series(), cohort.samples.ids)  # Refuse a wrong column before the training.
-    request, machine = replace(request, seed=choose_seed(random_state)), as_machine(inputs.n_jobs, inputs.device)
-    planned = request.folds(cohort, named)
-    per_step = 1 if _is_parallel(ctx) else request.folds_in_a_step(cohort, len(planned))
+    per_step = 1 if _is_parallel(ctx) else request.folds_in_a_step(cohort, len(request.folds(cohort, named)))
     if per_step is not None and random_state is None:
-        (drawn,) = ctx.get_action("deepenphy", "draw_seed")(inputs.table)
-        request = replace(request, seed=int(drawn.view(qiime2.Metadata).to_dataframe().iloc[0, 0]))
-        planned = request.folds(cohort, named)
-    study = request.study(cohort, None if inputs.folds is None else inputs.folds.name)
+        random_state = _draw_seed(ctx, inputs)
+    request = replace(request, seed=choose_seed(random_state))
+    planned, study = request.folds(cohort, named), request.study(cohort, inputs.folds and inputs.folds.name)
     print_notes(cohort.notes)
     print(f"Testing on {counted(len(planned), 'fold')} of {len(cohort):,} samples, with seed {request.seed}")
 
+    steps: list[Any] = []
     if per_step is None:
-        prior = inputs.prior_estimator and read_model(inputs.prior_estimator.view(SampleEstimatorDirFmt))
-        folds, model = CrossValidation(cohort, request, named, prior).run(planned, machine, Progress(True), final=True)
-        steps, recorded = [], write_fold_results(folds, study=study)
+        folds, model = replace(validation, request=request).run(planned, machine, Progress(True), final=True)
     else:
         steps, folds, model = _run_steps(ctx, inputs, request, len(planned), per_step)
-        recorded = write_fold_results([], study=study)
     assert model is not None
+    if model.panel is not None:
+        lineages = None if taxonomy is None else taxonomy.view(pd.Series)
+        study = replace(study, members=name_members(cohort, folds, model.panel.tolist(), lineages))
+    recorded = write_fold_results([] if steps else folds, study=study)
     tests = None
     if permutations:
         test = permutation_test(cohort, permutations, seed=request.seed, named=named, machine=machine)
@@ -114,6 +114,12 @@ def _is_parallel(ctx: Any) -> bool:
     return bool(getattr(ctx, "parallel", hasattr(ctx, "action_executor_mapping")))
 
 
+def _draw_seed(ctx: Any, inputs: Inputs) -> int:
+    """In an action, so that a resumed run recycles the seed along with its finished folds."""
+    (drawn,) = ctx.get_action("deepenphy", "_draw_seed")(inputs.table)
+    return int(drawn.view(qiime2.Metadata).to_dataframe().iloc[0, 0])
+
+
 def _run_steps(
     ctx: Any, inputs: Inputs, request: "Request", n_folds: int, per_step: int
 ) -> tuple[list[Any], list[FoldResult], "Model"]:
@@ -123,7 +129,7 @@ def _run_steps(
         count = min(per_step, n_folds + 1 - first)
         before = step_progress.set(progress.part(count / (n_folds + 1)))
         try:
-            step = ctx.get_action("deepenphy", "predict_fold")
+            step = ctx.get_action("deepenphy", "_predict_fold")
             steps.append(step(**vars(inputs), request=request.as_json(), first=first, count=count)[0])
         finally:
             step_progress.reset(before)

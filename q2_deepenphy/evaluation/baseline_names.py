@@ -17,9 +17,15 @@ TITLES = {
     "shuffled-tree": "DeepEn-Phy, shuffled tree",
 }
 PRIOR, WITHOUT_PRIOR = "Prior alone", "DeepEn-Phy without the prior"
+WITHOUT_PANEL = "DeepEn-Phy, all features"
 
-Role = Literal["rival", "covariates", "prior", "without-prior", "depth", "subgroups"]
-ROLES: dict[str, Role] = {TITLES["covariates"]: "covariates", PRIOR: "prior", WITHOUT_PRIOR: "without-prior"}
+Role = Literal["rival", "covariates", "prior", "without-prior", "without-panel", "depth", "subgroups"]
+ROLES: dict[str, Role] = {
+    TITLES["covariates"]: "covariates",
+    PRIOR: "prior",
+    WITHOUT_PRIOR: "without-prior",
+    WITHOUT_PANEL: "without-panel",
+}
 """What a comparison is for. Any other trained baseline is a rival way to read the microbiome."""
 
 CHOICES = [*TITLES, "all", "none"]

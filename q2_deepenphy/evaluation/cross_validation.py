@@ -12,16 +12,18 @@ from ..cohort.samples import Samples
 from ..cohort.training import Cohort
 from ..compute.devices import Machine
 from ..compute.progress import Progress
-from ..compute.threads import Threads, using_threads
+from ..compute.threads import using_threads
 from ..model.ensemble import Model
 from ..model.fitting import described, fit_model
 from ..model.objectives import Classes, Numbers
+from ..model.options import Options
+from ..model.parts.prior import Prior
 from . import baselines
-from .baseline_names import OURS, TITLES
+from .baseline_names import OURS, PRIOR, TITLES, WITHOUT_PANEL, WITHOUT_PRIOR
 from .planning import Fold
 from .popphy import popphy_cnn
 from .records import FoldResult
-from .request import Request
+from .request import Request, class_labels
 from .scored import combined
 
 _BASELINES = {
@@ -36,65 +38,91 @@ _BASELINES = {
 
 
 @dataclass(frozen=True, eq=False)
+class _Variant:
+    """Our model, set up in one way."""
+
+    cohort: Cohort
+    options: Options
+    prior: Prior | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class CrossValidation:
     """``named`` holds each sample's fold if the user named them; every fit's validation keeps those whole."""
 
     cohort: Cohort
     request: Request
     named: np.ndarray | None = None
-    prior: Model | None = None
+    prior: Prior | None = None
 
     def run(
         self, folds: Sequence[Fold], machine: Machine, progress: Progress, *, final: bool = False
     ) -> tuple[list[FoldResult], Model | None]:
         """Each fold's predictions and, if ``final``, the model of all samples. They are computed side by side."""
-        n_fits = len(folds) + final
+        ours = _Variant(self.cohort, self.request.options_for(self.cohort), self.prior)
+        variants = self._variants(ours)
+        n_fits = len(folds) * (1 + len(variants)) + final
         with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            own, share = threads.part(n_fits), progress.part(1 / n_fits)
-            tasks: list[Callable[[], object]] = [partial(self._final, Machine(own, machine.device), share)] * final
-            tasks += [partial(self._ours, fold, Machine(own, machine.device), share) for fold in folds]
-            tasks += [partial(self._baselines, fold, own, machine.device) for fold in folds]
-            done: list = threads.map(lambda task: task(), tasks)
-        model = done.pop(0) if final else None
-        pairs = zip(done[: len(folds)], done[len(folds) :], strict=True)
-        return [replace(ours, models=ours.models | others) for ours, others in pairs], model
+            own, share = Machine(threads.part(n_fits), machine.device), progress.part(1 / n_fits)
+            tasks: dict[object, Callable[[], object]] = (
+                {"final": partial(self._final, ours, own, share)} if final else {}
+            )
+            for key, variant in {OURS: ours, **variants}.items():
+                tasks |= {(fold, key): partial(self._test, variant, fold, own, share) for fold in folds}
+            tasks |= {fold: partial(self._baselines, fold, own) for fold in folds}
+            done: dict = dict(zip(tasks, threads.map(lambda task: task(), list(tasks.values())), strict=True))
 
-    def _fit(
-        self, cohort: Cohort, rows: np.ndarray, machine: Machine, progress: Progress, prior: Model | None
-    ) -> Model:
+        results = []
+        for fold in folds:
+            result, others = done[fold, OURS], {key: done[fold, key].models[OURS] for key in variants}
+            sizes = {key: others.pop(key) for key in variants if isinstance(key, int)}
+            sizes |= {ours.options.panel_size: result.models[OURS]} if ours.options.panel_size else {}
+            results.append(replace(result, models=result.models | done[fold] | others, by_panel_size=sizes))
+        return results, done.get("final")
+
+    def _variants(self, ours: _Variant) -> dict[str | int, _Variant]:
+        """What our model is compared with, by its name or by the size of its panel."""
+        variants: dict[str | int, _Variant] = {}
+        if "shuffled-tree" in self.request.baselines:
+            shuffled = shuffle_tips(self.cohort, np.random.default_rng([self.request.seed, 2]))
+            variants[TITLES["shuffled-tree"]] = _Variant(shuffled, ours.options)
+        if self.prior is not None:
+            variants[WITHOUT_PRIOR] = replace(ours, prior=None)
+        if ours.options.panel_size is not None:
+            variants[WITHOUT_PANEL] = replace(ours, options=replace(ours.options, panel_size=None))
+        for size in self.request.other_panel_sizes:
+            variants[size] = replace(ours, options=replace(ours.options, panel_size=size))
+        return variants
+
+    def _fit(self, variant: _Variant, rows: np.ndarray, machine: Machine, progress: Progress) -> Model:
         return fit_model(
-            cohort.take(rows),
-            self.request.options_for(cohort),
+            variant.cohort.take(rows),
+            variant.options,
             seed=self.request.seed,
             machine=machine,
             progress=progress,
             blocks=None if self.named is None else combined(self.named[rows]),
-            prior=prior,
+            prior=variant.prior,
         )
 
-    def _final(self, machine: Machine, progress: Progress) -> Model:
-        return described(
-            self._fit(self.cohort, np.arange(len(self.cohort)), machine, progress, self.prior), self.cohort
-        )
+    def _final(self, ours: _Variant, machine: Machine, progress: Progress) -> Model:
+        return described(self._fit(ours, np.arange(len(self.cohort)), machine, progress), self.cohort)
 
-    def _ours(self, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
-        model = self._fit(self.cohort, fold.training, machine, progress, self.prior)
-        test = self.cohort.samples.take(fold.tested)
+    def _test(self, variant: _Variant, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
+        model, test = self._fit(variant, fold.training, machine, progress), variant.cohort.samples.take(fold.tested)
         result = fold_result(model, test, fold.name, confidence=self.request.confidence, machine=machine)
-        return replace(result, repeat=fold.repeat)
+        return replace(result, repeat=fold.repeat, panel=[] if model.panel is None else model.panel.tolist())
 
-    def _baselines(self, fold: Fold, threads: Threads, device: str) -> dict[str, np.ndarray]:
-        request, machine, predictions = self.request, Machine(threads, device), {}
-        training, test = self.cohort.take(fold.training), self.cohort.samples.take(fold.tested)
-        split = baselines.Split(training, test, request.seed, threads, request.options.class_weight == "balanced")
-        for name in request.baselines:
-            if name == "shuffled-tree":
-                shuffled = shuffle_tips(self.cohort, np.random.default_rng([request.seed, 2]))
-                model = self._fit(shuffled, fold.training, machine, Progress(), None)
-                predictions[TITLES[name]] = model.predict(shuffled.samples.take(fold.tested), machine)
-            else:
-                predictions[TITLES[name]] = _BASELINES[name](split)
+    def _baselines(self, fold: Fold, machine: Machine) -> dict[str, np.ndarray]:
+        request, test = self.request, self.cohort.samples.take(fold.tested)
+        with using_threads(machine.n_jobs) as threads:
+            balanced = request.options.class_weight == "balanced"
+            split = baselines.Split(self.cohort.take(fold.training), test, request.seed, threads, balanced)
+            predictions = {TITLES[name]: _BASELINES[name](split) for name in request.baselines if name in _BASELINES}
+        if self.prior is not None:
+            order = [self.prior.model.objective.labels.index(label) for label in class_labels(self.cohort)]
+            predictions[PRIOR] = self.prior.predict(test, machine)[:, order or [0]]
         return predictions
 
 

@@ -26,7 +26,7 @@ class FoldResult:
     intervals : ndarray, optional
         ``[samples, 2]``.
     panel, by_panel_size
-        The members that our model chose, and its predictions had it chosen other numbers of them.
+        The tree's nodes that our model chose, and its predictions had it chosen other numbers of them.
     """
 
     name: str
@@ -36,7 +36,7 @@ class FoldResult:
     called: np.ndarray | None = None
     intervals: np.ndarray | None = None
     threshold: float | None = None
-    panel: list[str] = field(default_factory=list)
+    panel: list[int] = field(default_factory=list)
     by_panel_size: dict[int, np.ndarray] = field(default_factory=dict)
 
 
@@ -47,6 +47,16 @@ class Twins:
     n_samples: int
     agreement: float
     expected: float
+
+
+@dataclass(frozen=True)
+class Member:
+    """A taxon or clade that some model chose for its panel."""
+
+    node: int
+    name: str
+    features: list[str]
+    in_final_model: bool
 
 
 @dataclass(frozen=True)
@@ -113,6 +123,7 @@ class Study:
     twins: Twins | None = None
     reading: Reading | None = None
     n_trained_on: int = 0
+    members: list[Member] = field(default_factory=list)
     training: Training | None = None
     notes: list[Note] = field(default_factory=list)
 
@@ -158,4 +169,5 @@ def read_results(text: str) -> tuple[list[FoldResult], Study | None]:
         return folds, None
     kinds = {"twins": Twins, "reading": Reading, "training": Training}
     study |= {name: kind(**study[name]) for name, kind in kinds.items() if study[name]}
+    study["members"] = [Member(**member) for member in study["members"]]
     return folds, Study(**study | {"notes": [Note(**note) for note in study["notes"]]})

@@ -1,6 +1,7 @@
 """What a user asks of a cross-validation, and the folds and facts that follow from it. Nothing here trains a model."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -43,9 +44,15 @@ class Request:
         values = json.loads(text)
         return cls(**values | {"options": Options.named(values["options"])})
 
+    @property
+    def other_panel_sizes(self) -> list[int]:
+        """Sizes to try beside the one that was asked for, to show what it costs."""
+        size = self.options.panel_size or 0
+        return sorted({math.ceil(size / 8), math.ceil(size / 4), math.ceil(size / 2), min(2 * size, 1000)} - {size})
+
     def options_for(self, cohort: Cohort) -> Options:
         """With the positive class settled on all samples, as the rarer class may differ between folds."""
-        if not (labels := _labels(cohort)):
+        if not (labels := class_labels(cohort)):
             return self.options
         positive = choose_positive(labels, cohort.outcome.matrix.sum(0), self.options.positive_class)
         return replace(self.options, positive_class=labels[positive])
@@ -57,7 +64,7 @@ class Request:
         )
 
     def study(self, cohort: Cohort, folds_name: str | None) -> Study:
-        ids, labels, covariates = cohort.samples.ids, _labels(cohort), list(cohort.samples.covariates)
+        ids, labels, covariates = cohort.samples.ids, class_labels(cohort), list(cohort.samples.covariates)
         kind: Kind = "named-folds" if folds_name else "random-folds" if self.test_size is None else "test-set"
         return Study(
             kind=kind,
@@ -76,12 +83,12 @@ class Request:
     def folds_in_a_step(self, cohort: Cohort, n_folds: int) -> int | None:
         """How many folds to save at a time; None for a run so short that saving would cost more than it spares."""
         cells = len(cohort) * (len(cohort.tree.tip_ids) + 1000)
-        slow = len(set(self.baselines) - {"random-forest", "ridge", "covariates"})
+        slow = len(set(self.baselines) - {"random-forest", "ridge", "covariates"}) + len(self.other_panel_sizes)
         seconds = (0.3 + cells / 2e6) * max(1, (self.options.epochs or 0) / 20) * (1 + slow)
         return None if seconds * (n_folds + 1) < _LONG_RUN else max(1, int(_STEP / seconds))
 
 
-def _labels(cohort: Cohort) -> list[str]:
+def class_labels(cohort: Cohort) -> list[str]:
     return (
         [columns.label(value) for value in cohort.outcome.classes] if isinstance(cohort.outcome, ClassOutcome) else []
     )

@@ -13,6 +13,7 @@ from .baseline_names import OURS, ROLES
 from .comparisons import Comparison
 from .confounders import Confounder, name_subgroups
 from .intervals import Estimate
+from .panels import how_often_chosen
 from .records import FoldResult, PermutationTest, Study
 from .scored import Metric, Scored, arrange
 from .truth import true_classes, true_numbers
@@ -64,7 +65,7 @@ class Evaluation:
     coverage: pd.DataFrame | None
     thresholds: list[float]
     panel_sizes: pd.DataFrame
-    panel_members: pd.Series
+    panel_members: pd.DataFrame
     permutations: PermutationTest | None
     notes: list[Note]
 
@@ -174,8 +175,7 @@ def evaluate(
         coverage=None if bounds is None else measures.coverage_by_quarter(ours, bounds),
         thresholds=[fold.threshold for fold in folds if fold.threshold is not None],
         panel_sizes=pd.DataFrame(map(intervals.main_score, panels), pd.Index(sizes, name="size")),
-        panel_members=pd.Series([name for fold in folds for name in fold.panel], dtype=object).value_counts()
-        / len(folds),
+        panel_members=how_often_chosen(folds, study.members),
         permutations=permutations,
         notes=[*notes, *study.notes],
     )

@@ -43,7 +43,7 @@ def summarise(result: Evaluation) -> dict[str, object]:
         ],
         "thresholds": result.thresholds,
         "panel_sizes": result.panel_sizes.reset_index().to_dict("records"),
-        "panel_members": result.panel_members.to_dict(),
+        "panel_members": result.panel_members.to_dict("records"),
         "p_value": test and test.p_value,
         "related_samples": study.twins and asdict(study.twins),
         "reading": study.reading and asdict(study.reading),

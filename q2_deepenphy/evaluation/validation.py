@@ -32,7 +32,7 @@ def predict_study(
 ) -> tuple[FoldResult, Study]:
     """Samples that trained the model, have no row in ``truth`` or have no usable reads are left out and noted."""
     ids, familiarity, objective = counts.sample_ids, model.familiarity, model.objective
-    trained = np.zeros(len(ids), bool) if familiarity is None else familiarity.trained_on(counts)
+    trained = model.trained_on(counts)
     listed = pair(truth, ids, "truth", consequence=" and were not scored", among=~trained)[1]
     if (trained | ~listed).all():
         raise ValueError(

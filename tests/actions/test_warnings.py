@@ -35,8 +35,8 @@ def test_the_command_prints_a_warning_without_verbose(artifacts, with_gaps, tmp_
     artifacts["phylogeny"].save(str(tmp_path / "tree.qza"))
     with_gaps.save(str(tmp_path / "metadata.tsv"))
     done = shell(
-        "qiime deepenphy assign-folds --i-table table.qza --i-phylogeny tree.qza --m-metadata-file metadata.tsv "
-        "--m-metadata-column status --p-task classification --o-assignments folds.qza",
+        "qiime deepenphy fit-classifier --i-table table.qza --i-phylogeny tree.qza --m-metadata-file metadata.tsv "
+        "--m-metadata-column status --p-epochs 1 --p-n-trees 1 --output-dir model",
         tmp_path,
     )
     assert done.stderr.count("'status' has 'NA' in 1 samples ('simulated-1')") == 1

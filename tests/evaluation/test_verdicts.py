@@ -81,7 +81,7 @@ def test_studies_with_other_means_are_not_compared():
         (CASE, A + B, {}, "signal", "predicts status better than chance"),
         (CASE, A + B, {}, "signal", "The positive class is case"),
         (CASE, B, {}, "none", "no better than chance"),
-        (CASE[:20], A[:20] / 3 + B[:20], {}, "inconclusive", "more samples"),
+        (CASE[:20], A[:20] / 3 + C[:20], {}, "inconclusive", "more samples"),
         (np.arange(8) == 7, np.arange(8.0), {}, "inconclusive", "ROC-AUC is 1.000"),
         (STUDY == 0, 1.0 - STUDY, {"groups": STUDY, "group_name": "cage"}, "inconclusive", "more groups"),
         (CASE[CASE], A[CASE], {}, "inconclusive", "undefined"),

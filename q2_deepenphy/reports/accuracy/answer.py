@@ -108,7 +108,7 @@ def _relatedness(result: Evaluation) -> list[str]:
 
 
 def _additions(result: Evaluation) -> list[str]:
-    """What the microbiome adds to the covariates, and a prior to the model."""
+    """What the microbiome adds to the covariates, all features to a panel, and a prior to the model."""
     sentences = []
     for each in _with_role(result, "covariates"):
         verb = "adds" if each.standing == "ahead" else "adds nothing clear to them: the difference is"
@@ -116,6 +116,9 @@ def _additions(result: Evaluation) -> list[str]:
             f"The covariates alone score {number(each.score.value)}, and the microbiome {verb} "
             f"{with_interval(each.lead)}."
         )
+    for each in _with_role(result, "without-panel"):
+        loss = "clearly more" if each.standing == "behind" else "not clearly more"
+        sentences.append(f"It reads only a panel; all features would give {number(each.score.value)}, which is {loss}.")
     for without, alone in zip(_with_role(result, "without-prior"), _with_role(result, "prior"), strict=True):
         effect = {"ahead": "clearly helped", "tied": "made no clear difference", "behind": "did harm"}[without.standing]
         sentences.append(

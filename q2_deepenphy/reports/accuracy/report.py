@@ -168,9 +168,17 @@ def _panel(page: Page, result: Evaluation) -> None:
     if len(result.panel_sizes):
         caption = f"{result.metric} against the panel's size, with 95% intervals."
         page.figure("panel-sizes", score_figures.panel_sizes(result.panel_sizes, result.metric), caption)
-    members = result.panel_members.rename_axis("member").rename("share_of_folds").reset_index()
-    shown = members.set_axis(["Member", "Share of folds"], axis=1)
-    page.table("panel", shown, numbers=members, bars="Share of folds")
+    members = result.panel_members
+    shown = pd.DataFrame(
+        {
+            "Member": members["member"],
+            "Share of folds": members["share_of_folds"],
+            "In the final model": members["in_final_model"].map({True: "yes", False: "no"}),
+        }
+    )
+    page.table(
+        "panel", shown, numbers=members.assign(features=members["features"].str.join("; ")), bars="Share of folds"
+    )
 
 
 def _permutations(page: Page, result: Evaluation) -> None:
