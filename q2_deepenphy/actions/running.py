@@ -18,6 +18,7 @@ from .artifacts import as_machine, print_notes, value_outputs
 from .evaluate import write_permutations
 from .fold_results import FoldResults, FoldResultsDirFmt, read_final_model, read_fold_results, write_fold_results
 from .folds import prepare, step_progress
+from .seeds import settled_seed
 
 if TYPE_CHECKING:
     from ..evaluation.request import Request
@@ -47,7 +48,7 @@ def run_pipeline(
     taxonomy: Any,
     subgroups: Any,
     permutations: int,
-    random_state: int | None,
+    random_state: Any,
 ) -> tuple[Any, ...]:
     validation = prepare(
         request,
@@ -70,9 +71,8 @@ def run_pipeline(
     if subgroups is not None:
         name_subgroups(subgroups.to_series(), cohort.samples.ids)  # Refuse a wrong column before the training.
     per_step = 1 if _is_parallel(ctx) else request.folds_in_a_step(cohort, len(request.folds(cohort, named)))
-    if per_step is not None and random_state is None:
-        random_state = _draw_seed(ctx, inputs)
-    request = replace(request, seed=choose_seed(random_state))
+    seed = settled_seed(random_state, lambda: choose_seed(None) if per_step is None else _draw_seed(ctx, inputs))
+    request = replace(request, seed=seed)
     planned, study = request.folds(cohort, named), request.study(cohort, inputs.folds and inputs.folds.name)
     print_notes(cohort.notes)
     print(f"Testing on {counted(len(planned), 'fold')} of {len(cohort):,} samples, with seed {request.seed}")
@@ -85,7 +85,7 @@ def run_pipeline(
     assert model is not None
     if model.panel is not None:
         lineages = None if taxonomy is None else taxonomy.view(pd.Series)
-        study = replace(study, members=name_members(cohort, folds, model.panel.tolist(), lineages))
+        study = replace(study, members=name_members(model, folds, lineages))
     recorded = write_fold_results([] if steps else folds, study=study)
     tests = None
     if permutations:

@@ -2,27 +2,28 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..cohort.training import Cohort
-from ..phylogeny.taxa import lineages_of, name_clade
 from .records import FoldResult, Member
 
+if TYPE_CHECKING:
+    from ..model.ensemble import Model
 
-def name_members(
-    cohort: Cohort, folds: Sequence[FoldResult], final: Sequence[int], taxonomy: pd.Series | None
-) -> list[Member]:
-    """Every node that the ``final`` model or a fold's chose."""
-    tree, reads, members = cohort.tree, cohort.samples.counts.feature_totals, []
-    lineages = None if taxonomy is None else lineages_of(taxonomy, pd.Index(tree.tip_ids), reads)
-    for node in dict.fromkeys([*final, *(node for fold in folds for node in fold.panel)]):
-        tips = slice(*(bound[node] for bound in tree.tip_range))
-        features = tree.tip_ids[tips]
-        name = features[reads[tips].argmax()] + (f" and {len(features) - 1:,} relatives" if len(features) > 1 else "")
-        name = name if lineages is None else f"{name_clade(lineages[tips], reads[tips])} ({name})"
-        members.append(Member(node, name, features, node in final))
-    return members
+
+def name_members(model: "Model", folds: Sequence[FoldResult], taxonomy: pd.Series | None) -> list[Member]:
+    """Every node that the final ``model`` or a fold's chose. They all share one tree."""
+    from ..explanation.naming import Namer
+
+    tree, final = model.tree, [] if model.panel is None else model.panel.tolist()
+    nodes = list(dict.fromkeys([*final, *(node for fold in folds for node in fold.panel)]))
+    clades = [range(*(bound[node] for bound in tree.tip_range)) for node in nodes]
+    names = Namer(tree, taxonomy, reads=model.composition, weights=model.composition).names(clades)
+    return [
+        Member(node, name, tree.tip_ids[tips.start : tips.stop], node in final)
+        for node, name, tips in zip(nodes, names, clades, strict=True)
+    ]
 
 
 def how_often_chosen(folds: Sequence[FoldResult], members: Sequence[Member]) -> pd.DataFrame:

@@ -172,6 +172,7 @@ def _panel(page: Page, result: Evaluation) -> None:
     shown = pd.DataFrame(
         {
             "Member": members["member"],
+            "Features": members["features"].str.len(),
             "Share of folds": members["share_of_folds"],
             "In the final model": members["in_final_model"].map({True: "yes", False: "no"}),
         }
