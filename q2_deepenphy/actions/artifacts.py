@@ -5,17 +5,16 @@ import gc
 import importlib
 from collections.abc import Collection
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import biom
 import pandas as pd
 import qiime2
 from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat, SampleEstimatorDirFmt
-from q2_types.feature_table import BIOMV210Format
 from q2_types.tree import NewickFormat
 
 from ..cohort.counts import as_counts
-from ..cohort.outcome import ClassOutcome, NumberOutcome, Outcome
+from ..cohort.outcome import Outcome
 from ..cohort.samples import Samples
 from ..cohort.training import Cohort, build_cohort
 from ..compute.devices import Machine
@@ -93,20 +92,6 @@ def as_machine(n_jobs: int | str, device: str) -> Machine:
     return Machine(0 if n_jobs == "auto" else int(n_jobs), device)
 
 
-def read_cohort(arguments: dict[str, Any], *, classify: bool) -> Cohort:
-    """The cohort in an action's ``arguments``."""
-    return as_cohort(
-        arguments["table"],
-        arguments["phylogeny"],
-        arguments["metadata"],
-        kind=ClassOutcome if classify else NumberOutcome,
-        groups=arguments["groups"],
-        covariates=arguments["covariates"],
-        covariate_columns=arguments["covariate_columns"],
-        unit_lengths=arguments["unit_lengths"],
-    )
-
-
 def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
     load_torch()
     from ..model.storage.file import read_model_file
@@ -114,20 +99,7 @@ def read_model(sample_estimator: SampleEstimatorDirFmt) -> "Model":
     return read_model_file(sample_estimator.path / "sklearn_pipeline.tar")
 
 
-def machine(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Where an action runs. QIIME 2 spells "all cores" as 0 or ``auto``."""
-    return {"n_jobs": 0 if arguments["n_jobs"] == "auto" else arguments["n_jobs"], "device": arguments["device"]}
-
-
-def write_dense_table(values: pd.DataFrame) -> BIOMV210Format:
-    """``[samples, features]`` as a BIOM file, uncompressed: the artifact compresses it once anyway."""
-    result = BIOMV210Format()
-    with result.open() as file:
-        biom.Table(values.to_numpy().T, values.columns, values.index).to_hdf5(file, "q2-deepenphy", compress=False)
-    return result
-
-
-def read_text_table(file: Any) -> pd.DataFrame:
+def read_text_table(file: PredictionsFormat | ProbabilitiesFormat) -> pd.DataFrame:
     """Predictions or probabilities as written. The stock reader turns ``01`` into 1 and ``NA`` into a gap."""
     table = pd.read_csv(str(file), sep="\t", dtype=str, na_filter=False)
     table = table.set_index(table.columns[0])

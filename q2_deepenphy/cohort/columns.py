@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ..notes import some, warn
-from .pairing import pair as align  # noqa: F401
 
 _MISSING_TERMS = r"|(not[ _]provided|not[ _]applicable|not[ _]collected|missing|restricted[ _]access)(\s*:.*)?"
 """Blanks and the INSDC's terms, which may give a reason after a colon."""

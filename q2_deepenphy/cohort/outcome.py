@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -57,9 +57,6 @@ class Outcome(ABC):
 class NumberOutcome(Outcome):
     """A number for each sample."""
 
-    classes: ClassVar[None] = None
-    n_classes: ClassVar[int] = 0
-
     @property
     def matrix(self) -> np.ndarray:
         return self.values[:, None]
@@ -97,13 +94,9 @@ class ClassOutcome(Outcome):
     classes: np.ndarray
 
     @property
-    def n_classes(self) -> int:
-        return len(self.classes)
-
-    @property
     def matrix(self) -> np.ndarray:
         """An indicator for each class."""
-        return np.eye(self.n_classes)[self.values]
+        return np.eye(len(self.classes))[self.values]
 
     @property
     def strata(self) -> np.ndarray:
