@@ -16,6 +16,8 @@ from q2_deepenphy.phylogeny.tree import Tree
 
 @dataclass
 class Task:
+    """``repeats`` holds each repeat's fold numbers, and ``folds`` those in use."""
+
     name: str
     classify: bool
     counts: sparse.csr_matrix
@@ -25,6 +27,11 @@ class Task:
     y: np.ndarray
     groups: np.ndarray
     folds: np.ndarray
+    repeats: list[np.ndarray]
+
+    @property
+    def by_study(self):
+        return self.name.endswith("_by_study")
 
     def fit(self, rows, **settings):
         kind = DeepEnPhyClassifier if self.classify else DeepEnPhyRegressor
@@ -56,7 +63,7 @@ def read_tasks(folder, names=None):
     for name, row in read_tsv(folder / "tasks.tsv").iterrows():
         if names and name not in names:
             continue
-        cohort, folds = folder / row["dataset"], read_tsv(folder / "folds" / f"{name}.tsv", dtype=str)["fold"]
+        cohort, folds = folder / row["dataset"], read_tsv(folder / "folds" / f"{name}.tsv", dtype=str)
         table, metadata = biom.load_table(cohort / "table.biom"), read_tsv(cohort / "metadata.tsv", dtype=str)
         metadata, classify = metadata.loc[folds.index], row["kind"] == "classification"
         yield Task(
@@ -68,7 +75,8 @@ def read_tasks(folder, names=None):
             taxonomy=read_tsv(cohort / "taxonomy.tsv", dtype=str)["Taxon"],
             y=metadata[row["column"]].to_numpy(object if classify else float),
             groups=(metadata[row["group_column"]] if row["group_column"] else folds.index).to_numpy(),
-            folds=folds.to_numpy(int),
+            folds=folds["fold"].to_numpy(int),
+            repeats=list(folds.to_numpy(int).T),
         )
 
 
