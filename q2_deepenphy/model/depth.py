@@ -17,6 +17,7 @@ from ..stored import Fields, Stored
 _POWER = 0.4
 """Drift follows the detection limit to this power, so it fades as samples get deeper."""
 _RAREST = 0.2
+_MIN_TIED = 0.06
 _KEPT_READS = 0.2
 _MAX_SAMPLES = 128
 
@@ -46,9 +47,12 @@ class DepthCorrection:
         usual = float(np.median(limits := _limits(samples.counts, _RAREST)))
         levels, rows = _level(samples.counts, limits / usual), rng.permutation(len(samples))[:_MAX_SAMPLES]
         full = samples.take(rows)
+        before = score(full)
+        if not _come_from_reads(full.counts):
+            return cls(usual, 0.0, np.zeros(len(before)), _RAREST)
         thin = replace(full, counts=_subsample(full.counts, limits[rows], rng))
         rise = _level(thin.counts, _limits(thin.counts, _RAREST) / usual) - levels[rows]
-        slope = (score(full) - score(thin)) @ rise / (rise @ rise + 1)
+        slope = (before - score(thin)) @ rise / (rise @ rise + 1)
         return cls(usual, float(levels.mean()), slope, _RAREST)
 
     def store(self) -> Stored:
@@ -67,11 +71,21 @@ class DepthCorrection:
         return cls(limit, level, fields.numbers("slope", (n_outputs,)), rarest)
 
 
-def _limits(counts: Counts, rarest: float) -> np.ndarray:
-    """The geometric mean share of each sample's ``rarest`` features, but for the very rarest: one read sets nothing."""
+def _rarest_logs(counts: Counts, rarest: float) -> list[np.ndarray]:
+    """The ascending log shares of each sample's ``rarest`` features, but for the very rarest: one read sets nothing."""
     shares = counts.proportions()
-    rows = (np.sort(own) for own in np.split(np.log(shares.data), shares.indptr[1:-1]))
-    return np.exp([own[min(1, len(own) - 1) : 2 + int(rarest * len(own))].mean() for own in rows])
+    rows = np.split(np.log(shares.data), shares.indptr[1:-1])
+    return [np.sort(own)[min(1, len(own) - 1) : 2 + int(rarest * len(own))] for own in rows]
+
+
+def _limits(counts: Counts, rarest: float) -> np.ndarray:
+    return np.exp([own.mean() for own in _rarest_logs(counts, rarest)])
+
+
+def _come_from_reads(counts: Counts) -> bool:
+    """Rare features often have equally many reads. A profiler's estimates hardly ever tie, and do not show depth."""
+    gaps = np.concatenate([np.diff(own) for own in _rarest_logs(counts, _RAREST)])
+    return bool((gaps < 1e-6).sum() > _MIN_TIED * len(gaps))
 
 
 def _level(counts: Counts, relative_limits: np.ndarray) -> np.ndarray:

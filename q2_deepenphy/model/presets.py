@@ -23,6 +23,8 @@ class Preset:
         See ``objectives.Numbers``.
     centre_inputs, weigh_inputs : bool
         Whether inputs lose their means, and count for more the more they track the outcome.
+    weigh_samples : bool
+        Whether the networks follow ``Training.weights``.
     bandwidth_shares : tuple of float
         The bandwidths, as shares of the tree's height.
     published_sizes : bool
@@ -46,12 +48,13 @@ class Preset:
     transform: Transform
     centre_inputs: bool
     weigh_inputs: bool
+    weigh_samples: bool
     bandwidth_shares: tuple[float, ...]
     cap_long_branches: bool
     published_sizes: bool
     head: bool
     small_start: bool
-    dropout: float
+    dropout: Callable[[int], float]
     batch_size: Callable[[int], int]
     epochs: int
     step_limits: tuple[int, float]
@@ -72,12 +75,13 @@ PRESETS: dict[PresetName, Preset] = {
         transform="clade-totals",
         centre_inputs=True,
         weigh_inputs=True,
+        weigh_samples=True,
         bandwidth_shares=(0.25,),
         cap_long_branches=True,
         published_sizes=False,
         head=True,
         small_start=True,
-        dropout=0.8,
+        dropout=lambda n: 0.9 if n < 100 else 0.8,
         batch_size=lambda n: 64 if n < 800 else 128 if n < 2000 else 256,
         epochs=10,
         step_limits=(50, 600),
@@ -96,13 +100,14 @@ PRESETS: dict[PresetName, Preset] = {
         transform="clr",
         centre_inputs=False,
         weigh_inputs=False,
+        weigh_samples=False,
         # The paper's bandwidths are 0.2 to 1.2, on a height of 1.24.
         bandwidth_shares=tuple(0.2 * k / 1.24 for k in range(1, 7)),
         cap_long_branches=False,
         published_sizes=True,
         head=False,
         small_start=False,
-        dropout=0.0,
+        dropout=lambda n: 0.0,
         # The paper's 6,000 samples fill 12 batches of 512; smaller cohorts get smaller batches.
         batch_size=lambda n: max(2, min(n, 512, max(32, 2 ** int(math.log2(n / 8))))),
         epochs=50,

@@ -51,7 +51,7 @@ class Settings:
                 learning_rate=options.learning_rate or 0.005,
                 l1=l1 if options.l1 is None else options.l1,
                 l2=l2 if options.l2 is None else options.l2,
-                dropout=preset.dropout,
+                dropout=preset.dropout(n_training),
                 check_every=preset.check_every(steps),
             ),
         )

@@ -77,16 +77,32 @@ class Training:
         weights = np.full((1, len(self.cohort)), 1 / len(self.cohort))
         return self._once(("spread", view), lambda: np.sqrt(self.inputs(view).moments(weights)[1]))
 
+    def weights(self, fold: Fold) -> np.ndarray:
+        """``[samples]``: how much each counts in the fold's training, from 0 for those that validate up to 1.
+
+        A group's samples count as one if they share an outcome, and each fully if their outcomes are unrelated.
+        """
+
+        def weigh() -> np.ndarray:
+            groups, y = self.cohort.groups[fold.training], self.targets.values.numpy()[:, fold.training].astype(float)
+            y -= y.mean(1, keepdims=True)
+            others = np.bincount(groups)[groups] - 1
+            alike = sum((np.bincount(groups, row) ** 2).sum() for row in y) - (y**2).sum()
+            correlation = np.clip(alike / ((y**2).sum(0) @ others + 1e-12), 0, 1)
+            weights = np.zeros(len(self.cohort.groups))
+            weights[fold.training] = 1 / (1 + correlation * others)
+            return weights
+
+        return self._once(("weights", fold), weigh)
+
     def correlations(self, view: str, fold: Fold) -> np.ndarray:
         """Each input's absolute correlation with the fold's training outcomes; the root mean square over classes."""
 
         def correlate() -> np.ndarray:
-            rows = fold.training
-            y = self.targets.values.numpy()[:, rows].astype(float)
-            weights = np.zeros((1 + len(y), len(self.cohort)))
-            weights[0, rows] = 1
-            weights[1:, rows] = (y - y.mean(1, keepdims=True)) / (y.std(1, keepdims=True) + 1e-12)
-            sums, squares = self.inputs(view).moments(weights / len(rows))
+            y, shares = self.targets.values.numpy().astype(float), self.weights(fold) / self.weights(fold).sum()
+            y -= y @ shares[:, None]
+            y /= np.sqrt(y**2 @ shares[:, None]) + 1e-12
+            sums, squares = self.inputs(view).moments(np.vstack([shares, y * shares]))
             variance = np.maximum(squares - sums[0] ** 2, 0) + 1e-5 * squares + 1e-12
             return np.sqrt((sums[1:] ** 2).mean(0) / variance) + 1e-6
 

@@ -62,6 +62,7 @@ def train(
     *,
     loss: Loss,
     training: np.ndarray,
+    chances: np.ndarray | None,
     validation: np.ndarray,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -69,6 +70,7 @@ def train(
 ) -> Iterator[Snapshot]:
     """Train on the samples ``training``, in full batches that run on from one epoch into the next.
 
+    Given ``chances``, each sample takes part in an epoch with its own chance.
     Yields a snapshot at each of the schedule's checks.
     """
     optimiser, device = Optimiser(network, schedule, loss), network.device
@@ -80,7 +82,8 @@ def train(
 
     for step in range(1, schedule.steps + 1):
         while len(queue) < size:
-            queue = np.concatenate([queue, rng.permutation(training)])
+            epoch = training if chances is None else training[rng.random(len(training)) < chances]
+            queue = np.concatenate([queue, rng.permutation(epoch)])
         rows, queue = queue[:size], queue[size:]
         x, y = batches(rows).to(device), targets[:, rows].to(device)
         first = rng.integers(7 * N_MASKS)

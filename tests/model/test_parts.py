@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ from q2_deepenphy.model.parts.growing import boost
 from q2_deepenphy.model.parts.questions import Questions
 from q2_deepenphy.model.parts.ridge import fit_ridges
 from q2_deepenphy.model.stage import Blend
+from q2_deepenphy.model.training import Fold, Training
 
 
 def as_inputs(x):
@@ -26,13 +29,13 @@ def test_ridges_equal_scikit_learn():
     rng = np.random.default_rng(0)
     views = [rng.random((70, n)) * (rng.random((70, n)) < 0.3) for n in (100, 9)]
     variances, wanted = [rng.random(100), np.full(9, 4.0)], rng.normal(size=(23, 70))
-    included = np.arange(70) % 3 != np.arange(3)[:, None]
+    counting = rng.random(70) * (np.arange(70) % 3 != np.arange(3)[:, None])
     with using_threads(1) as threads:
-        weights, scores = fit_ridges([as_inputs(x) for x in views], variances, wanted, included, 2.0, threads)
+        weights, scores = fit_ridges([as_inputs(x) for x in views], variances, wanted, counting, 2.0, threads)
 
     x, scale = np.hstack(views), np.sqrt(np.concatenate(variances))
-    for fold, rows in enumerate(included):
-        expected = Ridge(2.0).fit(x[rows] * scale, wanted.T[rows]).coef_ * scale
+    for fold, own_weights in enumerate(counting):
+        expected = Ridge(2.0).fit(x * scale, wanted.T, own_weights).coef_ * scale
         np.testing.assert_allclose(np.hstack([own[fold] for own in weights]), expected, atol=0.005)
         np.testing.assert_allclose(scores[fold], expected @ (x - x.mean(0)).T, atol=0.005)
 
@@ -54,19 +57,20 @@ def test_trees_find_an_interaction_and_take_the_objectives_newton_steps(n_classe
     codes = codes if n_classes == 4 else (codes == 3).astype(int)
     objective = Classes("y", list(range(n_classes))) if n_classes else Numbers("y", 0, 1)
     values = np.eye(n_classes)[codes].T * (1 + codes) if n_classes else codes[None]
-    targets, training = Targets(objective, torch.tensor(values, dtype=torch.float32)), np.arange(100, 400)
+    targets = Targets(objective, torch.tensor(values, dtype=torch.float32))
     questions = Questions.of(as_inputs(x), np.array([[-0.25, 0, 0.25]] * 10, np.float32))
+    counting = np.append(np.zeros(100), rng.choice([0.5, 1], 300))
     (inputs, thresholds, leaves), scores = boost(
-        questions, targets, training=training, relevance=np.ones(10), n_rounds=120, rng=rng, on_step=lambda: None
+        questions, targets, counting=counting, relevance=np.ones(10), n_rounds=120, rng=rng, on_step=lambda: None
     )
     assert targets.take(np.arange(100)).score(torch.from_numpy(scores[None, :, :100]))[0] > 0.9
 
     leaf = ((x - x.mean(0))[:, inputs] > thresholds) @ [1, 2, 4]
     by_round = leaves[np.arange(120), leaf]
     np.testing.assert_allclose(by_round.sum(1).T, scores, atol=1e-4)
-    own = targets.take(training)
-    before = torch.from_numpy((by_round[training, :-1].sum(1) + own.intercept).T)
-    gradient, curvature = (v.numpy() @ np.eye(8)[leaf[training, -1]] for v in objective.derivatives(before, own.values))
+    start = objective.intercept((targets.values * torch.from_numpy(counting))[:, 100:])
+    before, members = torch.from_numpy((by_round[:, :-1].sum(1) + start).T), counting[:, None] * np.eye(8)[leaf[:, -1]]
+    gradient, curvature = (own.numpy() @ members for own in objective.derivatives(before, targets.values))
     np.testing.assert_allclose(leaves[-1].T, -0.05 * gradient / (curvature + 10 * objective.usual_curvature), atol=1e-5)
 
 
@@ -95,3 +99,15 @@ def test_a_useless_part_loses_its_say_only_on_much_evidence(n, low, high):
     signal, noise, useless = torch.randn(3, 1, n, generator=generator)
     blend = Blend.fit([signal[None], 50 * useless[None]], Targets(Numbers("y", 0, 1), 0.6 * signal + noise), n_groups=n)
     assert low < 50 * blend.weights[1] / blend.weights[0] < high
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expected"),
+    [([1, 1, 1, 1, 0, 0, 0], [1 / 4] * 4 + [1 / 2] * 2 + [1]), ([1, 0, 1, 0, 1, 0, 0], [1] * 7)],
+)
+def test_a_group_counts_as_one_sample_if_it_shares_an_outcome(outcome, expected):
+    cohort = SimpleNamespace(groups=np.array([0, 0, 0, 0, 1, 1, 2, 3]))
+    targets = Targets(Numbers("y", 0, 1), torch.tensor([[*outcome, 99.0]]))
+    unused = dict.fromkeys(["covariates", "folds", "settings", "threads", "device", "progress"])
+    weights = Training(cohort=cohort, targets=targets, **unused).weights(Fold(np.arange(7), np.array([7]), None))
+    np.testing.assert_allclose(weights, [*expected, 0])

@@ -74,3 +74,11 @@ def test_one_stray_read_does_not_change_the_depth(large_cohort):
     before, after = (correction(model.align(own).counts) for own in (test, stray))
     assert np.abs(after - before).mean() < 0.3 * before.std()
     assert np.abs(model.predict(stray) - model.predict(test)).mean() < 0.02 * metadata["bmi"].std()
+
+
+def test_a_profilers_percentages_are_not_corrected_for_depth(cohort, regressor):
+    estimates = cohort.table * np.random.default_rng(0).lognormal(0, 0.2, cohort.table.shape)
+    percentages = (100 * estimates.div(estimates.sum(axis=1), axis=0)).round(5)
+    model = DeepEnPhyRegressor(cohort.tree, epochs=1, random_state=0).fit(percentages, cohort.metadata["bmi"])
+    assert not model.model_.depth_correction.slope.any()
+    assert regressor.model_.depth_correction.slope.all()

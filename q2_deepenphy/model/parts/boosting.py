@@ -48,7 +48,7 @@ class Boosting(Learner):
             return boost(
                 questions,
                 training.targets,
-                training=fold.training,
+                counting=training.weights(fold),
                 relevance=training.correlations(view, fold) * favour,
                 n_rounds=training.settings.n_trees,
                 rng=fold.rng,

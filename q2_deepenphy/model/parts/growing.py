@@ -32,20 +32,24 @@ def boost(
     questions: Questions,
     targets: Targets,
     *,
-    training: np.ndarray,
+    counting: np.ndarray,
     relevance: np.ndarray,
     n_rounds: int,
     rng: np.random.Generator,
     on_step: Callable[[], None],
 ) -> tuple[Rounds, np.ndarray]:
-    """Fit trees to the samples ``training``; also give all samples' scores ``[outputs, samples]``.
+    """Fit trees to samples weighted by ``counting``; also give all samples' scores ``[outputs, samples]``.
 
     Each question is the best among a few, whose inputs are drawn in proportion to their ``relevance``.
     """
+    training = np.flatnonzero(counting)
     objective, own = targets.objective, targets.take(training)
     n_outputs, logistic = objective.n_outputs, bool(objective.labels)
+    weights = counting[training].astype(np.float32)
+    own = Targets(objective, own.values * own.values.new_tensor(weights))
     wanted = np.ascontiguousarray(own.values.numpy()[-n_outputs:].T)
-    weights = own.values.numpy().sum(0) if logistic else np.ones(len(training), np.float32)
+    if logistic:
+        weights = own.values.numpy().sum(0)
     scores = np.tile(own.intercept, (targets.values.shape[1], 1))
     candidates = questions.draw(relevance, n_rounds * N_LEVELS * _CANDIDATES, rng).reshape(n_rounds, N_LEVELS, -1)
     asked, leaves = np.zeros((n_rounds, N_LEVELS), int), np.zeros((n_rounds, 2**N_LEVELS, n_outputs), np.float32)
@@ -119,7 +123,7 @@ def _derivatives(
     for k in range(len(rows)):
         sample, total = np.uint64(rows[k]), np.float32(n_outputs == 1)
         if not logistic:
-            residual[k, 0], curvature[k, 0] = wanted[k, 0] - scores[sample, 0], one
+            residual[k, 0], curvature[k, 0] = wanted[k, 0] - weights[k] * scores[sample, 0], weights[k]
             continue
         for output in range(n_outputs):
             residual[k, output] = np.exp(min(scores[sample, output], np.float32(60)))

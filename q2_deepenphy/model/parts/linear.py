@@ -20,7 +20,7 @@ _VARIANCES = {Presence.tag: 0.7, LogShares.tag: 0.3}
 """The total variance to which each view's features are scaled."""
 _COVARIATE_SCALE = 0.3
 """At this scale, a covariate is hardly shrunk."""
-_PENALTY = 2.0
+_PENALTY = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +39,9 @@ class Linear(Learner):
         # One Newton step from no signal: for classes, a ridge on their indicators.
         start = torch.from_numpy(targets.intercept)[:, None].expand(-1, len(training.cohort))
         wanted = -objective.derivatives(start, targets.values)[0].numpy() / objective.usual_curvature
-        included = np.zeros((len(folds), len(training.cohort)), bool)
-        for own, fold in zip(included, folds, strict=True):
-            own[fold.training] = True
-
+        counting = np.array([training.weights(fold) for fold in folds])
         variances = [_prior_variances(training, view) for view in _VARIANCES]
-        weights, scores = fit_ridges(inputs, variances, wanted, included, _PENALTY, training.threads)
+        weights, scores = fit_ridges(inputs, variances, wanted, counting, _PENALTY, training.threads)
         held_out = np.hstack([own[:, fold.validation] for own, fold in zip(scores, folds, strict=True)])
         part = cls({view: own.mean(0) for view, own in zip(_VARIANCES, weights, strict=True)})
         return Trained(part, torch.from_numpy(held_out)[None])

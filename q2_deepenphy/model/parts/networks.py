@@ -1,7 +1,7 @@
 """The PhyNNs: one member for each bandwidth, with one state for each validation fold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -19,6 +19,9 @@ from ..training import Fold, Training
 from .architecture import design_members, load_layout, store_layout
 from .base import Learner, Trained
 from .stopping import best_of_each_member, best_together, has_diverged
+
+_KEPT_INPUTS = 12
+"""Dropout leaves at least about this many, so a small panel has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +60,16 @@ class Networks(Learner):
         settings, folds, targets = training.settings, training.folds, training.targets
         view = training.view(settings.transform)
         banded_tree, bandwidths, layout = design_members(view, settings, targets.objective.n_outputs, len(folds))
-        snapshots, curves = zip(*training.threads.map(lambda fold: _train(training, fold, layout), folds), strict=True)
+        dropout = min(settings.schedule.dropout, max(0.0, 1 - _KEPT_INPUTS / len(view.nodes)))
+        schedule = replace(settings.schedule, dropout=dropout)
+        by_fold = training.threads.map(lambda fold: _train(training, fold, layout, schedule), folds)
+        snapshots, curves = zip(*by_fold, strict=True)
 
         truth = targets.take(training.held_out)
         kept = best_together(snapshots, truth)
         held_out = torch.cat([snapshot.scores for snapshot in kept], dim=-1).double()
         if has_diverged(held_out, truth):
-            raise ValueError(
-                f"Training diverged at learning_rate {settings.schedule.learning_rate:g}. Choose a lower one."
-            )
+            raise ValueError(f"Training diverged at learning_rate {schedule.learning_rate:g}. Choose a lower one.")
         judged = [(fold.validation, snapshot.scores) for fold, snapshot in zip(folds, kept, strict=True)]
         part = cls(
             view=view.tag,
@@ -73,7 +77,7 @@ class Networks(Learner):
             states=[snapshot.state for snapshot in kept],
             bandwidths=bandwidths,
             banded_tree=banded_tree,
-            schedule=settings.schedule,
+            schedule=schedule,
             kept_step=kept[0].step if settings.preset.stop_together else None,
             curves=mean_of_known(curves),
             member_scores=mean_of_known([targets.take(rows).score(scores) for rows, scores in judged]),
@@ -117,7 +121,7 @@ class Networks(Learner):
             "Batch size": schedule.batch_size,
             "Learning rate": f"{schedule.learning_rate:g}",
             "L1, L2": f"{schedule.l1:g}, {schedule.l2:g}",
-            "Input dropout": f"{schedule.dropout:g}",
+            "Input dropout": f"{schedule.dropout:.2g}",
         }
 
     def store(self) -> Stored:
@@ -161,9 +165,9 @@ class Networks(Learner):
         )
 
 
-def _train(training: Training, fold: Fold, layout: Layout) -> tuple[list[Snapshot], np.ndarray]:
+def _train(training: Training, fold: Fold, layout: Layout, schedule: Schedule) -> tuple[list[Snapshot], np.ndarray]:
     """One fold's snapshots to choose from, and its learning curves ``[checks, members]``."""
-    view, preset, schedule = training.settings.transform, training.settings.preset, training.settings.schedule
+    view, preset = training.settings.transform, training.settings.preset
     inputs, targets, threads = training.inputs(view), training.targets, training.threads.part(len(training.folds))
     gain = None
     if preset.weigh_inputs:
@@ -185,6 +189,7 @@ def _train(training: Training, fold: Fold, layout: Layout) -> tuple[list[Snapsho
         targets.values,
         loss=targets.objective.loss,
         training=fold.training,
+        chances=training.weights(fold)[fold.training] if preset.weigh_samples else None,
         validation=fold.validation,
         schedule=schedule,
         rng=fold.rng,

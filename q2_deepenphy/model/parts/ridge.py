@@ -21,7 +21,7 @@ def fit_ridges(
     views: Sequence[Inputs],
     variances: Sequence[np.ndarray],
     wanted: np.ndarray,
-    included: np.ndarray,
+    counting: np.ndarray,
     penalty: float,
     threads: Threads,
 ) -> tuple[list[np.ndarray], np.ndarray]:
@@ -33,8 +33,8 @@ def fit_ridges(
         Each with no ``level``.
     variances : list of ndarray
         ``[inputs]`` for each view.
-    wanted, included : ndarray
-        The targets ``[outputs, samples]``, and the samples that train each fold ``[folds, samples]``.
+    wanted, counting : ndarray
+        The targets ``[outputs, samples]``, and the weights of their errors in each fold ``[folds, samples]``.
 
     Returns
     -------
@@ -43,20 +43,20 @@ def fit_ridges(
     scores : ndarray
         ``[folds, outputs, samples]``, without the intercept.
     """
-    shape = len(included), len(wanted), -1
-    masks, targets = np.repeat(included, len(wanted), axis=0), np.tile(wanted, (len(included), 1))
+    shape = len(counting), len(wanted), -1
+    roots, targets = np.repeat(np.sqrt(counting), len(wanted), axis=0), np.tile(wanted, (len(counting), 1))
 
     def solve(first: int) -> tuple[np.ndarray, ...]:
-        mask = masks[first : first + LANES].T
-        sizes, n_columns = mask.sum(0), mask.shape[1]
+        root = roots[first : first + LANES].T
+        shares, n_columns = root**2 / (root**2).sum(0), root.shape[1]
 
         def centred(values: np.ndarray) -> np.ndarray:
-            return mask * (values - (mask * values).sum(0) / sizes)
+            return root * (values - (shares * values).sum(0))
 
         def through_inputs(coefficients: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
             """The scores and weights that the samples' coefficients stand for."""
-            padded, scores = np.zeros((2, len(mask), LANES), np.float32)
-            padded[:, :n_columns] = coefficients
+            padded, scores = np.zeros((2, len(root), LANES), np.float32)
+            padded[:, :n_columns] = root * coefficients
             weights = [np.zeros((len(own), LANES), np.float32) for own in variances]
             for view, variance, own in zip(views, variances, weights, strict=True):
                 _there_and_back(
@@ -80,7 +80,7 @@ def fit_ridges(
         scores, weights = through_inputs(solution)
         return scores - sum(view.centre @ own for view, own in zip(views, weights, strict=True)), *weights
 
-    blocks = threads.map(solve, range(0, len(masks), LANES))
+    blocks = threads.map(solve, range(0, len(roots), LANES))
     scores, *weights = (np.hstack(own).T.reshape(shape) for own in zip(*blocks, strict=True))
     return weights, scores
 
