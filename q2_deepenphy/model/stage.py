@@ -17,6 +17,8 @@ _MIN_SPREAD = 0.01
 """A part whose scores hardly vary is not magnified."""
 _AGREEMENT = 150.0
 """The pull towards an equal say for each part, in independent samples. Few samples cannot tell which part is best."""
+_RESISTANCE = 4.0
+"""The pull has the heavy tail of Student's t, with about this many degrees of freedom: clear evidence escapes it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,7 @@ class Blend:
 
     @classmethod
     def fit(cls, held_out: Sequence[torch.Tensor], targets: Targets, *, n_groups: int) -> "Blend":
-        """Minimise the loss of out-of-fold scores: Platt scaling with one slope for each part's standardised scores.
-
-        The pull is a factor on the loss, so it gives way where the parts differ by much of what is left to explain.
-        """
+        """Platt scaling of out-of-fold scores, with one slope for each part's standardised scores."""
         parts, n = torch.stack([scores.mean(0) for scores in held_out]).double(), len(held_out)
         mean, objective = parts.mean(-1, keepdim=True), targets.objective
         parts = parts - mean
@@ -49,7 +48,8 @@ class Blend:
         def penalised_loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
             v = torch.tensor(vector, requires_grad=True)
             loss = objective.loss((v[:n, None, None] * parts).sum(0) + v[n:, None], wanted)
-            value = loss * (1 + _AGREEMENT / n_groups * ((v[:n] - v[:n].mean()) ** 2).sum())
+            pull = _RESISTANCE * torch.log1p(_AGREEMENT / _RESISTANCE * ((v[:n] - v[:n].mean()) ** 2).sum())
+            value = (loss + 1e-9).log() + pull / n_groups
             return value.item(), torch.autograd.grad(value, v)[0].numpy()
 
         start = np.concatenate([np.full(n, 1 / n), targets.intercept])

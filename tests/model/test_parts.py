@@ -111,3 +111,10 @@ def test_a_group_counts_as_one_sample_if_it_shares_an_outcome(outcome, expected)
     unused = dict.fromkeys(["covariates", "folds", "settings", "threads", "device", "progress"])
     weights = Training(cohort=cohort, targets=targets, **unused).weights(Fold(np.arange(7), np.array([7]), None))
     np.testing.assert_allclose(weights, [*expected, 0])
+
+
+def test_a_part_that_is_clearly_right_takes_over_in_a_small_cohort():
+    signal, noise = torch.randn(2, 1, 80, generator=torch.Generator().manual_seed(0))
+    targets = Targets(Classes("y", [0, 1]), torch.cat([signal < 0, signal > 0]).float())
+    blend = Blend.fit([signal.sign()[None], (signal + 2 * noise)[None] / 5**0.5], targets, n_groups=80)
+    assert blend.weights[1] < 0.1 * blend.weights[0]
