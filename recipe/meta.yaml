@@ -27,12 +27,11 @@ requirements:
     - q2-sample-classifier >=2024.5
 
 test:
-  requires:
-    - q2cli
   imports:
     - q2_deepenphy.plugin_setup
   commands:
-    - qiime deepenphy --help
+    # The command line's package is q2cli or rachis-cli by release, so load the plugin without it.
+    - python -c "from qiime2.plugins.deepenphy.actions import classify_samples"
 
 about:
   summary: {{ project["description"] }}

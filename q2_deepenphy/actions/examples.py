@@ -1,132 +1,116 @@
-"""Usage examples, on a small simulated cohort. They run offline."""
+"""Usage examples, on a small simulated cohort. They run offline.
 
-from functools import cache
+Each runs one action, because Galaxy makes one test of each. What an earlier action would give is made on demand.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import qiime2
+from qiime2.sdk import PluginManager
+
+from ..simulation import SimulatedCohort, simulate_cohort
 
 _PLUGIN = "deepenphy"
+_CLASSES = {"table": "table", "phylogeny": "tree", "metadata": "status", "groups": "subject", "random_state": 1}
+_NUMBERS = {**_CLASSES, "metadata": "bmi"}
+_CLASSIFIER = {"table": "new_table", "sample_estimator": "classifier"}
+_REGRESSOR = {"table": "new_table", "sample_estimator": "regressor"}
+
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "classify_samples": {**_CLASSES, "cv": 3},
+    "regress_samples": {**_NUMBERS, "cv": 3},
+    "fit_classifier": _CLASSES,
+    "fit_regressor": _NUMBERS,
+    "predict_classification": _CLASSIFIER,
+    "predict_regression": _REGRESSOR,
+    "check_samples": _CLASSIFIER,
+    "validate": {**_CLASSIFIER, "truth": "status", "groups": "subject"},
+    "map_features": {**_CLASSIFIER, "phylogeny": "tree"},
+    "explain": {"table": "table", "sample_estimator": "classifier", "taxonomy": "taxonomy"},
+    "encode": _REGRESSOR,
+    "plot_clades": {"attributions": "attributions", "clades": "clades", "sample_estimator": "classifier"},
+    "evaluate_classifier": {
+        "predictions": "classes",
+        "probabilities": "chances",
+        "truth": "status",
+        "groups": "subject",
+    },
+    "evaluate_regressor": {"predictions": "values", "intervals": "bounds", "truth": "bmi", "groups": "subject"},
+    "plot_predictions": {"predictions": "values", "intervals": "bounds"},
+    "summarize": {"sample_estimator": "classifier"},
+    "collapse": {"table": "table", "phylogeny": "tree", "taxonomy": "taxonomy", "level": 5},
+    "tree_from_taxonomy": {"taxonomy": "taxonomy"},
+}
+"""For each action: inputs name an artifact below, metadata columns name a column, and the rest are plain values."""
+
+_IMPORTED: dict[str, tuple[str, Callable[[SimulatedCohort], object]]] = {
+    "table": ("FeatureTable[Frequency]", lambda cohort: cohort.table[:80]),
+    "new_table": ("FeatureTable[Frequency]", lambda cohort: cohort.table[80:]),
+    "tree": ("Phylogeny[Rooted]", lambda cohort: cohort.tree),
+    "taxonomy": ("FeatureData[Taxonomy]", lambda cohort: cohort.taxonomy),
+}
+_OUTPUTS = {
+    "classifier": ("fit_classifier", 0),
+    "regressor": ("fit_regressor", 0),
+    "classes": ("predict_classification", 0),
+    "chances": ("predict_classification", 1),
+    "values": ("predict_regression", 0),
+    "bounds": ("predict_regression", 1),
+    "attributions": ("explain", 0),
+    "clades": ("explain", 1),
+}
+
+
+def examples_of(action: str) -> dict[str, Callable[[Any], None]]:
+    """Internal steps have none."""
+    return {} if action.startswith("_") else {"simulated_cohort": partial(_example, action)}
+
+
+def _example(action: str, use: Any) -> None:
+    metadata = cache(lambda: use.init_metadata("metadata", _metadata))
+    inputs = _arguments(
+        action,
+        artifact=lambda name: use.init_artifact(name, partial(_artifact, name)),
+        column=lambda name: use.get_metadata_column(name, name, metadata()),
+    )
+    outputs = use.UsageOutputNames(**{name: name for name in _action(action).signature.outputs})
+    use.action(use.UsageAction(_PLUGIN, action), use.UsageInputs(**inputs), outputs)
+
+
+def _arguments(action: str, *, artifact: Callable[[str], Any], column: Callable[[str], Any]) -> dict[str, Any]:
+    signature, arguments = _action(action).signature, dict(_ARGUMENTS[action])
+    for name, value in arguments.items():
+        if name in signature.inputs:
+            arguments[name] = artifact(value)
+        elif signature.parameters[name].qiime_type.name == "MetadataColumn":
+            arguments[name] = column(value)
+    return arguments
+
+
+def _action(name: str) -> Any:
+    return PluginManager().plugins[_PLUGIN].actions[name]
 
 
 @cache
-def _cohort() -> Any:
-    from ..simulation import simulate_cohort
-
-    return simulate_cohort(n_subjects=30, n_features=60)
+def _cohort() -> SimulatedCohort:
+    return simulate_cohort(n_subjects=60, n_features=60)
 
 
-def _artifact(use: Any, name: str) -> Any:
-    kind, field = {
-        "table": ("FeatureTable[Frequency]", "table"),
-        "phylogeny": ("Phylogeny[Rooted]", "tree"),
-        "taxonomy": ("FeatureData[Taxonomy]", "taxonomy"),
-    }[name]
-    return use.init_artifact(name, lambda: qiime2.Artifact.import_data(kind, getattr(_cohort(), field)))
+def _metadata() -> qiime2.Metadata:
+    return qiime2.Metadata(_cohort().metadata)
 
 
-def _data(use: Any, outcome: str) -> dict[str, Any]:
-    metadata = use.init_metadata("metadata", lambda: qiime2.Metadata(_cohort().metadata))
-    return {
-        "table": _artifact(use, "table"),
-        "phylogeny": _artifact(use, "phylogeny"),
-        "metadata": use.get_metadata_column(outcome, outcome, metadata),
-        "groups": use.get_metadata_column("subject", "subject", metadata),
-    }
+@cache
+def _artifact(name: str) -> qiime2.Artifact:
+    if name in _OUTPUTS:
+        action, position = _OUTPUTS[name]
+        return _results(action)[position]
+    kind, view = _IMPORTED[name]
+    return qiime2.Artifact.import_data(kind, view(_cohort()))
 
 
-def _run(use: Any, action: str, outputs: str, **inputs: Any) -> Any:
-    names = use.UsageOutputNames(**{name: name for name in outputs.split()})
-    return use.action(use.UsageAction(_PLUGIN, action), use.UsageInputs(**inputs), names)
-
-
-def _fit(use: Any, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The data, and the inputs of an action that applies the model."""
-    data = _data(use, "status" if kind == "classifier" else "bmi")
-    estimator, _ = _run(use, f"fit_{kind}", "sample_estimator feature_importance", **data, random_state=1)
-    estimator.assert_output_type(f"SampleEstimator[{kind.capitalize()}]")
-    return data, {"table": data["table"], "sample_estimator": estimator}
-
-
-def _cross_validate(use: Any, action: str, outcome: str, uncertainty: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The data, and the held-out predictions as inputs of a visualizer."""
-    data = _data(use, outcome)
-    outputs = f"sample_estimator feature_importance predictions {uncertainty} accuracy_results model_summary"
-    results = _run(use, action, outputs, **data, cv=3, random_state=1)
-    return data, {"predictions": results.predictions, uncertainty: getattr(results, uncertainty)}
-
-
-def _evaluate(use: Any, action: str, data: dict[str, Any], predictions: dict[str, Any]) -> None:
-    _run(use, action, "visualization", **predictions, truth=data["metadata"], groups=data["groups"])
-
-
-def fit_classifier(use: Any) -> None:
-    _fit(use, "classifier")
-
-
-def fit_regressor(use: Any) -> None:
-    _fit(use, "regressor")
-
-
-def predict_classification(use: Any) -> None:
-    _run(use, "predict_classification", "predictions probabilities", **_fit(use, "classifier")[1])
-
-
-def predict_regression(use: Any) -> Any:
-    return _run(use, "predict_regression", "predictions intervals", **_fit(use, "regressor")[1])
-
-
-def classify_samples(use: Any) -> Any:
-    return _cross_validate(use, "classify_samples", "status", "probabilities")
-
-
-def regress_samples(use: Any) -> Any:
-    return _cross_validate(use, "regress_samples", "bmi", "intervals")
-
-
-def evaluate_classifier(use: Any) -> None:
-    _evaluate(use, "evaluate_classifier", *classify_samples(use))
-
-
-def evaluate_regressor(use: Any) -> None:
-    _evaluate(use, "evaluate_regressor", *regress_samples(use))
-
-
-def plot_predictions(use: Any) -> None:
-    predictions, intervals = predict_regression(use)
-    _run(use, "plot_predictions", "visualization", predictions=predictions, intervals=intervals)
-
-
-def summarize(use: Any) -> None:
-    _run(use, "summarize", "visualization", sample_estimator=_fit(use, "classifier")[1]["sample_estimator"])
-
-
-def explain(use: Any) -> dict[str, Any]:
-    inputs, taxonomy = _fit(use, "classifier")[1], _artifact(use, "taxonomy")
-    attributions, clades = _run(use, "explain", "attributions clades", **inputs, taxonomy=taxonomy, target_class="case")
-    return {"attributions": attributions, "clades": clades, "sample_estimator": inputs["sample_estimator"]}
-
-
-def plot_clades(use: Any) -> None:
-    _run(use, "plot_clades", "visualization", **explain(use))
-
-
-def encode(use: Any) -> None:
-    _run(use, "encode", "encodings", **_fit(use, "regressor")[1])
-
-
-def collapse(use: Any) -> None:
-    inputs = {name: _artifact(use, name) for name in ("table", "phylogeny", "taxonomy")}
-    _run(use, "collapse", "collapsed_table collapsed_phylogeny", **inputs, level=5)
-
-
-def assign_folds(use: Any) -> dict[str, Any]:
-    inputs = {**_data(use, "status"), "task": "classification", "random_state": 1}
-    return {**inputs, "assignments": _run(use, "assign_folds", "assignments", **inputs)[0]}
-
-
-def predict_fold(use: Any) -> None:
-    _run(use, "predict_fold", "fold_result", **assign_folds(use), fold="1")
-
-
-def score_permutation(use: Any) -> None:
-    _run(use, "score_permutation", "permutation_score", **_data(use, "bmi"), task="regression", permutation=1, cv=2)
+@cache
+def _results(action: str) -> Any:
+    return _action(action)(**_arguments(action, artifact=_artifact, column=_metadata().get_column))

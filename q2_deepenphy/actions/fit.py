@@ -14,6 +14,7 @@ from ..model.options import ClassWeight, Options, PresetName, Transform
 from .arguments import CLASSIFIER, REGRESSOR
 from .artifacts import as_cohort, as_machine, print_notes, read_model
 from .registration import action
+from .seeds import settled_seed
 
 FIT = (
     "The tree is cut into bands, each clade gets a small neural network, and these are wired from tips to root. "
@@ -158,7 +159,7 @@ def _fit(
     from ..model.priors import match_prior
     from .stock import write_estimator
 
-    seed = choose_seed(random_state)
+    seed = settled_seed(random_state, lambda: choose_seed(None))
     prior = (
         None if prior_estimator is None else match_prior(read_model(prior_estimator), cohort, phylogeny.path, options)
     )

@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import qiime2.plugin
 from decorator import decorate
 from qiime2.plugin import Citations, Plugin
 from qiime2.sdk.util import is_semantic_type
 
-from . import examples
 from .alerts import visible_warnings
 from .arguments import ARTIFACTS, PARAMETERS, Argument
+from .examples import examples_of
+from .seeds import CAN_RECORD, SEED_VIEW
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -41,11 +43,11 @@ def action(
     """
 
     def declare(function: Function) -> Function:
-        # QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``, and a pipeline to have none.
-        hints = function.__annotations__
-        function.__annotations__ = {} if "ctx" in hints else {name: _view(hint) for name, hint in hints.items()}
+        arguments = {**ARTIFACTS, **PARAMETERS, **own}
+        kinds = [arguments[output][0] for output in outputs.split()]
+        function.__annotations__ = _views(function.__annotations__, kinds)
         # QIIME 2 2024.5 misreads the signature of a wrapper that is not made by its own ``decorator`` library.
-        function, arguments = decorate(function, _call_visibly), {**ARTIFACTS, **PARAMETERS, **own}
+        function = decorate(function, _call_visibly)
         _declared.append(_Declaration(function, name, description, outputs.split(), cite, arguments))
         return function
 
@@ -80,15 +82,31 @@ def _register(plugin: Plugin, declared: _Declaration, citations: Citations) -> N
     if declared.outputs:
         spec["outputs"] = list(spec["outputs"].items())
 
-    example = getattr(examples, function.__name__, None)
     registry.register_function(
         function,
         name=declared.name,
         description=declared.description,
-        examples={"simulated_cohort": example} if example else {},
+        examples=examples_of(function.__name__),
         citations=[citations[key] for key in declared.cite],
         **spec,
     )
+
+
+def _views(hints: dict[str, Any], outputs: Sequence[Any]) -> dict[str, Any]:
+    """QIIME 2 reads annotations as view types: it wants ``X`` for ``X | None``.
+
+    A pipeline may have them only where the framework can record a seed, and its inputs are then artifacts.
+    """
+    views = {name: SEED_VIEW if name == "random_state" else _view(hint) for name, hint in hints.items()}
+    if "ctx" not in views:
+        return views
+    if not CAN_RECORD:
+        return {}
+    results = tuple(
+        qiime2.Visualization if kind == qiime2.plugin.Visualization else qiime2.Artifact for kind in outputs
+    )
+    views = {name: qiime2.Artifact if view is Any else view for name, view in views.items()}
+    return {**views, "ctx": qiime2.plugin.IContext, "return": results}
 
 
 def _view(hint: Any) -> Any:

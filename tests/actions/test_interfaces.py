@@ -1,40 +1,73 @@
 """Usage examples, provenance, Galaxy's rules and the cost of loading the plugin."""
 
 import ast
+import importlib
+import importlib.util
+import inspect
 import re
+import shlex
+from dataclasses import fields
 
+import pandas as pd
 import pytest
 import qiime2
+from click.testing import CliRunner
 from helpers import QUICK, ROOT, shell
-from q2cli.core.usage import CLIUsage
 from qiime2.sdk import usage
 
+from q2_deepenphy import DeepEnPhyClassifier
+from q2_deepenphy.actions.seeds import CAN_RECORD
+from q2_deepenphy.model.options import Options
+
 ACTIONS = sorted(qiime2.sdk.PluginManager().plugins["deepenphy"].actions)
+PUBLIC = [name for name in ACTIONS if not name.startswith("_")]
+CLI = "rachis_cli" if importlib.util.find_spec("rachis_cli") else "q2cli"
 
 
-@pytest.mark.parametrize("name", ACTIONS)
-def test_examples_in_python(plugin, name):
+@pytest.mark.parametrize("name", PUBLIC)
+def test_each_example_is_one_command_that_runs(plugin, name, tmp_path, monkeypatch):
     (example,) = plugin.actions[name].examples.values()
-    example(use := usage.ExecutionUsage())
-    assert all(variable.value is not None for variable in use.render().values())
-
-
-def rendered(plugin, name):
-    (example,) = plugin.actions[name].examples.values()
-    example(use := CLIUsage())
-    return use.render().strip(), use
-
-
-@pytest.mark.parametrize("name", ACTIONS)
-def test_examples_on_the_command_line(plugin, name, tmp_path):
-    script, use = rendered(plugin, name)
-    assert f"qiime deepenphy {name.replace('_', '-')}" in script
-    if any(rendered(plugin, other)[0].startswith(script + "\n") for other in ACTIONS):
-        return  # A longer example begins with exactly these commands, and runs them.
+    example(use := importlib.import_module(f"{CLI}.core.usage").CLIUsage())
+    (command,) = re.findall(r"^(?:qiime|rachis) (.*)", use.render().replace("\\\n", ""), re.MULTILINE)
+    assert command.startswith(f"deepenphy {name.replace('_', '-')} ")
+    monkeypatch.chdir(tmp_path)
     for file, data in use.get_example_data():
-        data.save(str(tmp_path / file))
-    shell(script, tmp_path)
-    assert all((tmp_path / file).exists() for file in re.findall(r"--o-\S+ (\S+)", script))
+        data.save(file)
+    done = CliRunner().invoke(
+        importlib.import_module(f"{CLI}.commands").RootCommand(), [*shlex.split(command), "--verbose"]
+    )
+    assert done.exit_code == 0, done.output
+    assert all((tmp_path / file).exists() for file in re.findall(r"--o-\S+ (\S+)", command))
+
+
+def test_an_example_in_python(plugin):
+    (example,) = plugin.actions["predict_regression"].examples.values()
+    example(use := usage.ExecutionUsage())
+    assert len(use.render()["predictions"].value.view(pd.Series)) == 40
+
+
+@pytest.mark.parametrize("name", ["fit_classifier", "classify_samples", "fit_regressor", "regress_samples"])
+def test_actions_take_every_option_and_pass_it_on(plugin, name):
+    action, defaults = plugin.actions[name], {field.name: field.default for field in fields(Options)}
+    assert defaults.items() <= DeepEnPhyClassifier().get_params().items()
+    if "regress" in name:
+        defaults = {k: v for k, v in defaults.items() if k not in ("class_weight", "positive_class", "specificity")}
+    given = {option: action.signature.parameters[option].default for option in defaults}
+    assert {option: None if value == "none" else value for option, value in given.items()} == defaults
+    source = ast.parse(inspect.getsource(inspect.unwrap(action._callable)))
+    (call,) = (node for node in ast.walk(source) if isinstance(node, ast.Call) and ast.unparse(node.func) == "Options")
+    assert {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords} == {k: k for k in defaults}
+
+
+@pytest.mark.skipif(not CAN_RECORD, reason="this framework cannot record a drawn seed")
+@pytest.mark.parametrize("name", ["fit_classifier", "classify_samples"])
+def test_a_drawn_seed_reaches_provenance(plugin, artifacts, name):
+    from q2_deepenphy.actions.artifacts import read_model
+
+    settings = {**QUICK, "random_state": None, **({"cv": 2} if name == "classify_samples" else {})}
+    estimator = plugin.actions[name](**artifacts, **settings).sample_estimator
+    seed = read_model(estimator.view(estimator.format)).record.seed
+    assert f"random_state: {seed}\n" in (estimator._archiver.provenance_dir / "action/action.yaml").read_text()
 
 
 def test_provenance_cites_the_paper_and_replays(plugin, artifacts, tmp_path):
@@ -43,7 +76,7 @@ def test_provenance_cites_the_paper_and_replays(plugin, artifacts, tmp_path):
     result.predictions.save(str(tmp_path / "predictions.qza"))
     shell("qiime tools replay-provenance --in-fp predictions.qza --out-fp replay.sh", tmp_path)
     script = (tmp_path / "replay.sh").read_text()
-    assert "qiime deepenphy classify-samples" in script and "--p-random-state 0" in script
+    assert " deepenphy classify-samples" in script and "--p-random-state 0" in script
 
 
 @pytest.mark.parametrize("name", ACTIONS)
@@ -75,9 +108,11 @@ def test_imports_point_down_the_layout():
     layers = ["plugin_setup", "actions", "reports", "evaluation", "explanation", "estimators"]
     layers += ["model", "network", "features", "cohort", "phylogeny", "compute"]
     for rank, layer in enumerate(layers[1:], 1):
-        for path in (ROOT / "q2_deepenphy" / layer).glob("*.py"):
+        for path in (ROOT / "q2_deepenphy" / layer).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     top = (getattr(node, "module", None) or node.names[0].name).split(".")[0]
-                    assert getattr(node, "level", 0) != 2 or top not in layers[:rank], path
+                    assert (
+                        getattr(node, "level", 0) != len(path.relative_to(ROOT).parts) - 1 or top not in layers[:rank]
+                    ), path
                     assert layer == "actions" or not top.startswith(("qiime2", "q2_")), path
