@@ -31,16 +31,17 @@ from qiime2.plugin import (
 )
 
 from ..compute.devices import DEVICES
-from ..evaluation.baseline_names import CHOICES
-from ..model.options import CHOICES as OPTION_CHOICES
-from ..model.options import WHOLE_RANGES
+from ..model.options import CHOICES, WHOLE_RANGES
 from .types import Attribution, Importance
 
 Argument = tuple[Any, str]
 
 _COLUMN = MetadataColumn[Categorical | Numeric]
 _SHARE = Float % Range(0, 1, inclusive_start=False)
-_PRESET = " Follows the preset unless set."
+
+
+def _advanced(text: str) -> str:
+    return f"Advanced, and best left to the preset: {text}."
 
 
 def _whole(name: str) -> Any:
@@ -52,7 +53,10 @@ ARTIFACTS: dict[str, Argument] = {
         FeatureTable[Frequency | RelativeFrequency],
         "Counts or relative frequencies. Do not rarefy or transform them.",
     ),
-    "phylogeny": (Phylogeny[Rooted], "A tree with branch lengths whose tips include the table's features."),
+    "phylogeny": (
+        Phylogeny[Rooted],
+        "A tree whose tips include the table's features. If you have none, make one with tree-from-taxonomy.",
+    ),
     "taxonomy": (FeatureData[Taxonomy], "The features' lineages."),
     "sample_estimator": (SampleEstimator[Classifier | Regressor], "A model trained by this plugin."),
     "prior_estimator": (
@@ -71,11 +75,6 @@ ARTIFACTS: dict[str, Argument] = {
     "clades": (ImmutableMetadata, "The clades that matter most: their tips, direction, effect and agreement."),
     "encodings": (ImmutableMetadata, "Each sample's values at the networks' roots."),
     "collapsed_phylogeny": (Phylogeny[Rooted], "The tree with one tip for each taxon."),
-    "assignments": (ImmutableMetadata, "Each sample's test fold, and the run's seed."),
-    "fold_result": (ImmutableMetadata, "Every model's predictions for the fold's samples."),
-    "fold_results": (List[ImmutableMetadata], "Outputs of predict-fold, to compare with their baselines."),
-    "permutation_score": (ImmutableMetadata, "The cross-validated ROC-AUC or R-squared."),
-    "permutation_scores": (List[ImmutableMetadata], "Outputs of score-permutation, for a p-value."),
 }
 
 PARAMETERS: dict[str, Argument] = {
@@ -83,17 +82,17 @@ PARAMETERS: dict[str, Argument] = {
     "truth": (_COLUMN, "The true outcome."),
     "groups": (
         _COLUMN,
-        "What makes samples related, such as subject, family or cage. A group is never split between training "
-        "and testing. Without this, repeated samples make a model look better than it is.",
+        "GIVE THIS IF ANY SAMPLES ARE RELATED: the column that names each sample's subject, family or cage. A group "
+        "is never split between training and testing. Without it, a model looks better than it is.",
     ),
     "covariates": (Metadata, "Host variables, such as age, sex or site, that the model reads beside the microbiome."),
     "covariate_columns": (List[Str], "The columns of the covariates file to use. All of them by default."),
     "preset": (
-        Str % Choices(OPTION_CHOICES["preset"]),
+        Str % Choices(CHOICES["preset"]),
         "'auto' adapts to the cohort's size and calibrates its predictions. 'paper' is the published method.",
     ),
     "class_weight": (
-        Str % Choices(OPTION_CHOICES["class_weight"]),
+        Str % Choices(CHOICES["class_weight"]),
         "'balanced' treats all classes as equally common, so that a rare one is predicted more often.",
     ),
     "positive_class": (
@@ -113,46 +112,36 @@ PARAMETERS: dict[str, Argument] = {
         "or a code for missing.",
     ),
     "random_state": (Int % Range(0, None), "The same seed gives the same result. A seed that is drawn is recorded."),
-    "n_jobs": (Threads, "Threads to use; 0 or 'auto' for all cores. Results do not depend on it."),
+    "n_jobs": (
+        Threads,
+        "Threads to use; 0 or 'auto' for all cores, or all that Slurm or Galaxy allots. Results do not depend on it.",
+    ),
     "device": (Str % Choices(DEVICES), "Where to compute. 'auto' is the CPU; 'cuda' is a GPU."),
     "unit_lengths": (Bool, "Count every branch as 1, for a tree without branch lengths."),
     "bandwidths": (
         List[Float % Range(0, None, inclusive_start=False)],
-        "Widths of the bands that the tree is cut into, in units of branch length: one network for each." + _PRESET,
+        _advanced("widths of the bands that the tree is cut into, in units of branch length; one network for each"),
     ),
-    "width": (_whole("width"), "Units in each clade's MLP." + _PRESET),
-    "n_layers": (_whole("n_layers"), "Layers in each clade's MLP." + _PRESET),
-    "epochs": (_whole("epochs"), "Passes over the training samples." + _PRESET),
-    "batch_size": (_whole("batch_size"), "Samples in each training step." + _PRESET),
-    "learning_rate": (Float % Range(0, None, inclusive_start=False), "Adam's peak learning rate." + _PRESET),
-    "l1": (Float % Range(0, None), "The L1 penalty on weights." + _PRESET),
-    "l2": (Float % Range(0, None), "The L2 penalty on weights." + _PRESET),
+    "width": (_whole("width"), _advanced("how many values each clade's network passes on")),
+    "n_layers": (_whole("n_layers"), _advanced("layers in each clade's network")),
+    "epochs": (_whole("epochs"), _advanced("passes over the training samples")),
+    "batch_size": (_whole("batch_size"), _advanced("samples in each training step")),
+    "learning_rate": (
+        Float % Range(0, None, inclusive_start=False),
+        _advanced("the size of the largest training step"),
+    ),
+    "l1": (Float % Range(0, None), _advanced("the L1 penalty on the networks' weights")),
+    "l2": (Float % Range(0, None), _advanced("the L2 penalty on the networks' weights")),
     "transform": (
-        Str % Choices(OPTION_CHOICES["transform"]),
-        "What the networks read: the abundance of each feature and clade, or centred log ratios." + _PRESET,
+        Str % Choices(CHOICES["transform"]),
+        _advanced("whether the networks read the abundance of each feature and clade, or centred log ratios"),
     ),
-    "n_trees": (_whole("n_trees"), "Boosted trees that 'auto' adds to the networks; 0 for none." + _PRESET),
-    "folds": (_COLUMN, "Your own test folds, such as the study, in place of cv. Samples left blank only train."),
-    "cv": (Int % Range(2, 1000, inclusive_end=True), "The number of cross-validation folds."),
-    "test_size": (_SHARE, "Test once, on this share of the samples, in place of cv."),
-    "baselines": (
-        List[Str % Choices(CHOICES)],
-        "Other models to test on the same folds. By default random-forest, ridge and, if given, covariates alone.",
-    ),
-    "permutations": (
-        Int % Range(0, 10_000, inclusive_end=True),
-        "Label permutations for a p-value; 99 can reach 0.01. Each repeats the cross-validation.",
-    ),
+    "n_trees": (_whole("n_trees"), _advanced("boosted trees that 'auto' adds to the networks; 0 for none")),
     "confidence": (_SHARE, "The share of samples whose true value should lie inside their interval."),
     "skip_empty_samples": (Bool, "Leave out samples with no reads on the model's features, instead of stopping."),
     "target_class": (Str, "The class whose probability is explained. By default the model's positive class."),
     "level": (Int % Range(1, None), "The taxonomic level to sum at: usually 6 for genus and 7 for species."),
-    "top": (Int % Range(1, 50, inclusive_end=True), "How many clades to name."),
-    "sample": (Str, "The sample to draw on its own. By default the one furthest from average."),
-    "task": (Str % Choices("classification", "regression"), "Whether the outcome is a class or a number."),
-    "fold": (Str, "The fold to test."),
-    "permutation": (Int % Range(1, None), "Which permutation to run."),
-    "settings": (Str, "The model's settings as a JSON object, named as in fit-classifier."),
+    "sample": (Str, "The sample to show first. By default the one furthest from average."),
 }
 
 CLASSIFIER = {

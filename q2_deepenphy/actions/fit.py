@@ -17,7 +17,8 @@ from .registration import action
 from .seeds import settled_seed
 
 FIT = (
-    "The tree is cut into bands, each clade gets a small neural network, and these are wired from tips to root. "
+    "Give the table, the tree and the outcome; and groups (under the additional options in Galaxy) if samples share "
+    "a subject, family or cage. The other defaults need no change. "
     "This trains on all samples and does not measure accuracy: for that, use"
 )
 

@@ -65,10 +65,6 @@ class Options:
         """From a mapping, such as stored JSON. A name that is no option is refused."""
         return cls(**values)  # type: ignore[arg-type]
 
-    @classmethod
-    def checked(cls, given: Mapping[str, object]) -> "Options":
-        return cls.named({name: given[name] for name in cls.__dataclass_fields__ if given.get(name) is not None})
-
 
 def _checked(name: str, value: object) -> object:
     if name in CHOICES:
