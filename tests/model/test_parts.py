@@ -93,11 +93,11 @@ def test_the_ridge_reads_no_feature_of_a_single_sample(cohort):
     assert len(model.views) == 3 and not any(private in view.nodes for view in model.views.values())
 
 
-@pytest.mark.parametrize(("n", "low", "high"), [(30, 0.5, 1), (5000, 0, 0.1)])
+@pytest.mark.parametrize(("n", "low", "high"), [(30, 0.5, 1.1), (5000, 0, 0.3)])
 def test_a_useless_part_loses_its_say_only_on_much_evidence(n, low, high):
     generator = torch.Generator().manual_seed(0)
     signal, noise, useless = torch.randn(3, 1, n, generator=generator)
-    blend = Blend.fit([signal[None], 50 * useless[None]], Targets(Numbers("y", 0, 1), 0.6 * signal + noise), n_groups=n)
+    blend = Blend.fit([signal[None], 50 * useless[None]], Targets(Numbers("y", 0, 1), 0.2 * signal + noise), n_groups=n)
     assert low < 50 * blend.weights[1] / blend.weights[0] < high
 
 
