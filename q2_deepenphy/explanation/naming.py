@@ -54,21 +54,21 @@ class Namer:
             for name, tips in zip(names, clades, strict=True)
         ]
 
-    def members(self, tips: Sequence[int], *, by_genus: bool = False) -> list[Member]:
-        """The features by their lowest name, heaviest first. ``by_genus`` joins species, unless one outweighs all."""
-        groups: dict[str, list[int]] = {}
-        for tip in sorted(tips, key=lambda tip: -self._weights[tip]):
-            groups.setdefault(self._label(tip, by_genus), []).append(tip)
-        members, total = [], self._weights[list(tips)].sum()
-        for name, own in groups.items():
-            if by_genus and (lead := self.members(own)[0]).share >= _MOST:
-                name = lead.name
-            members.append(Member(name, own, self._weights[own].sum() / total))
-        return sorted(members, key=lambda member: -member.share)
+    def taxa(self, limit: int) -> list[Member]:
+        """The heaviest species and genera. Features with neither stand alone, as "unclassified" is no one microbe."""
+        members, total = self._members(range(len(self._ids))), self._weights.sum()
+        named = [member for member in members if self._is_specific(member.tips[0])]
+        others = [tip for tip in np.argsort(-self._weights, kind="stable").tolist() if not self._is_specific(tip)]
+        alone = [[tip] for tip in others[:limit]]
+        named += [
+            Member(name, own, self._weights[own].sum() / total)
+            for name, own in zip(self.names(alone), alone, strict=True)
+        ]
+        return sorted(named, key=lambda member: -member.share)[:limit]
 
     def describe(self, tips: Sequence[int]) -> str:
         """The leading members with their shares of the weight, then the others' names, separated by ``"; "``."""
-        members = leading = self.members(tips)
+        members = leading = self._members(tips)
         if len(members) == 1:
             name, own, _ = members[0]
             leading = [Member(name, [k], self._weights[k] / self._weights[own].sum()) for k in own[:_LEADING_MEMBERS]]
@@ -92,7 +92,7 @@ class Namer:
         if is_whole and rank not in _ABOVE_GENUS:
             return name
 
-        members = self.members(tips, by_genus=rank in _ABOVE_GENUS)
+        members = self._members(tips, by_genus=rank in _ABOVE_GENUS)
         enough = int(np.searchsorted(np.cumsum([member.share for member in members]), _MOST)) + 1
         main = members[: min(enough, _NAMED_MEMBERS)]
         if is_whole and rank in ("order", "family") and len(tips) > 1:
@@ -110,6 +110,18 @@ class Namer:
         if enough == 2 and name not in (first, second):
             return f"{first} and {second.replace(f'{name} ', f'{name[0]}. ', 1)}"
         return f"{name} ({self._features(tips)})" if first == name else f"{first} and other {name}"
+
+    def _members(self, tips: Sequence[int], *, by_genus: bool = False) -> list[Member]:
+        """The features by their lowest name, heaviest first. ``by_genus`` joins species, unless one outweighs all."""
+        groups: dict[str, list[int]] = {}
+        for tip in sorted(tips, key=lambda tip: -self._weights[tip]):
+            groups.setdefault(self._label(tip, by_genus), []).append(tip)
+        members, total = [], self._weights[list(tips)].sum()
+        for name, own in groups.items():
+            if by_genus and (lead := self._members(own)[0]).share >= _MOST:
+                name = lead.name
+            members.append(Member(name, own, self._weights[own].sum() / total))
+        return sorted(members, key=lambda member: -member.share)
 
     def _near(self, tip: int) -> str:
         """`` near Blautia``: the commonest genus among a feature's closest named relatives within its own taxon."""

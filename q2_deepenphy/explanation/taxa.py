@@ -11,7 +11,7 @@ from .support import MAX_Q, Association
 
 
 def rank_taxa(model: Model, importance: pd.Series, taxonomy: pd.Series | None, limit: int) -> pd.DataFrame:
-    """The most important genera, species and covariates.
+    """The most important species, genera, other features and covariates.
 
     The columns are ``name``, ``importance``, ``members`` and ``goes_with``. The last is the class, or the higher or
     lower values, with which a taxon's features were clearly more abundant in training.
@@ -20,7 +20,7 @@ def rank_taxa(model: Model, importance: pd.Series, taxonomy: pd.Series | None, l
         raise ValueError(f"The importances lack the model's features {some(absent)}. Give those of the same fit.")
     weights, of_covariates = np.split(importance[names].to_numpy(float), [len(model.tree.tip_ids)])
     namer = Namer(model.tree, taxonomy, reads=model.composition, weights=weights)
-    taxa = namer.members(range(len(weights)), by_genus=True)[:limit]
+    taxa = namer.taxa(limit)
     links = _links(model, [taxon.tips for taxon in taxa], weights)
     rows = [
         *((t.name, weights[t.tips].sum(), namer.describe(t.tips), link) for t, link in zip(taxa, links, strict=True)),

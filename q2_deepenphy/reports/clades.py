@@ -89,6 +89,10 @@ def _add_leaders(page: Page, clades: pd.DataFrame, strata: list[Stratum], target
     page.figure("effects", clade_figures.effects(clades, strata, target), f"{caption}.")
     terms = {"Effect": f"how far the clade moves a sample's predicted {target}, up or down, on average."}
     if strata:
+        terms["95% interval"] = (
+            "allows for the samples drawn, and for how firmly the clade goes with the outcome. Expect smaller effects "
+            "in another study, since these clades were picked for being the strongest in this one."
+        )
         terms["Typical abundance"] = "the geometric mean of its share of reads, in the samples that hold it."
     page.terms(terms)
 

@@ -7,7 +7,7 @@ from ..model.ensemble import Model
 from ..model.parts.networks import Networks
 from ..phylogeny.bands import count_mlps, cut_depths
 from ..phylogeny.tree import Tree
-from ..wording import counted, listed, number
+from ..wording import counted, number
 from .drawing import (
     BLUE,
     FULL_WIDTH,
@@ -23,6 +23,12 @@ from .drawing import (
 from .page import Page
 
 _MAX_CUTS_DRAWN = 200
+_PARTS = {
+    "networks": "Neural networks that follow the tree from its tips to its root.",
+    "boosting": "Many small rules, such as: add this much if a clade is above that share.",
+    "linear": "A weighted sum of the features' abundances.",
+    "prior": "An earlier model of the same outcome.",
+}
 _MEANINGS = {
     "Preset": "auto is the default design, and paper the published one.",
     "Seed": "Give it as random_state to train the same model again.",
@@ -40,11 +46,13 @@ _MEANINGS = {
 
 
 def add_construction(page: Page, model: Model) -> None:
-    how = "averaged" if model.blend is None else "added up with the weights below"
-    page.text(f"The model consists of {listed([part.title for part in model.parts])}. Their outputs are {how}.")
-    if model.blend is not None:
-        weights = pd.DataFrame({"Part": [part.title for part in model.parts], "Weight": model.blend.weights})
-        page.table("parts", weights)
+    parts = pd.DataFrame([(part.title, _PARTS.get(part.tag, "")) for part in model.parts], columns=["Part", "Meaning"])
+    if model.blend is None:
+        page.text("The model averages its networks' predictions.")
+    else:
+        page.text("The model adds up its parts' outputs, each times a weight that was learned from samples set aside.")
+        parts["Weight"] = model.blend.weights
+    page.table("parts", parts)
     for part in model.parts:
         if isinstance(part, Networks):
             _add_networks(page, part, model.objective.metric)
@@ -85,7 +93,7 @@ def _add_networks(page: Page, networks: Networks, metric: str) -> None:
     caption = "The tree that the networks read, with the narrowest member's bands shaded. Below it, each member's cuts."
     page.figure("bands", _bands(networks.banded_tree, networks.bandwidths), caption)
     page.figure("learning", _learning(networks, score), "How each member's score changed during training.")
-    if len(members) > 2:
+    if len(members) > 1:
         page.figure("mlps", _mlps(networks.banded_tree, networks.bandwidths), "MLPs by bandwidth. Dots are members.")
 
 

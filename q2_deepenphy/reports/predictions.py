@@ -31,8 +31,8 @@ def write_class_predictions(
     """``probabilities`` and ``flags`` are in the order of ``predictions``. A flag is ``ok`` or a reason for doubt."""
     outcome, sizes = origin.outcome or "class", predictions.value_counts()
     table = numbers = _table(predictions, flags)
-    common = [f"{label} for {size:,}" for label, size in sizes.iloc[:3].items()]
-    others = [f"another class for {sizes.iloc[3:].sum():,}"] if len(sizes) > 3 else []
+    common = [f"{label} for {size:,}" for label, size in sizes.iloc[: 3 if len(sizes) > 4 else 4].items()]
+    others = [f"other classes for {sizes.iloc[3:].sum():,}"] if len(sizes) > 4 else []
     answer = f"Of {counted(len(table), 'sample')}, the predicted {outcome} is {listed(common + others)}."
     if probabilities is not None:
         numbers = pd.concat([table, probabilities.add_prefix("probability of ")], axis=1)

@@ -105,6 +105,8 @@ def _features_read(model: Model) -> str:
         read[view.nodes] = True
     alone = int(read[tree.tips].sum())
     through_clades = int(read[tree.nearest_marked(read)[tree.tips]].sum()) - alone
+    if alone == len(tree.tips):
+        return f"{alone:,}, all of which the model reads."
     sentences = [f"{len(tree.tips):,}. The model reads {alone:,} of them one by one."]
     if through_clades:
         sentences.append(f"Another {through_clades:,} count only as part of their clades, the branches that hold them.")
