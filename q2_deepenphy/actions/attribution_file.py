@@ -16,13 +16,16 @@ from scipy import sparse
 _CHUNK = 2**18
 
 
-def write_attributions(values: pd.DataFrame, shares: pd.DataFrame) -> BIOMV210Format:
-    """``values`` is ``[samples, features]``. ``shares`` ``[samples, clades]`` become the samples' metadata."""
+def write_attributions(values: pd.DataFrame, shares: pd.DataFrame, target: str) -> BIOMV210Format:
+    """``values`` is ``[samples, features]``. ``shares`` ``[samples, clades]`` become the samples' metadata.
+
+    The table's id is the ``target`` that was explained.
+    """
     result, matrix = BIOMV210Format(), values.to_numpy(np.float32)
     with result.open() as file:
         file.attrs.update(
             {
-                "id": "No Table ID",
+                "id": target,
                 "type": "",
                 "format-url": "http://biom-format.org",
                 "format-version": (2, 1),
@@ -39,14 +42,14 @@ def write_attributions(values: pd.DataFrame, shares: pd.DataFrame) -> BIOMV210Fo
     return result
 
 
-def read_attributions(attributions: BIOMV210Format) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_attributions(attributions: BIOMV210Format) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     """What ``write_attributions`` was given."""
     with attributions.open() as file:
         samples, features = (pd.Index(file[f"{axis}/ids"].asstr()[:]) for axis in ("sample", "observation"))
         arrays = tuple(file[f"sample/matrix/{name}"][:] for name in ("data", "indices", "indptr"))
         values = sparse.csr_array(arrays, shape=(len(samples), len(features))).toarray()
         shares = pd.DataFrame({clade: column[:] for clade, column in file["sample/metadata"].items()}, samples)
-    return pd.DataFrame(values, samples, features), shares
+        return pd.DataFrame(values, samples, features), shares, file.attrs["id"]
 
 
 def _write_axis(group: h5py.Group, ids: pd.Index, rows: np.ndarray) -> None:

@@ -42,7 +42,7 @@ def explain(
     clades, shares = rank_clades(model, samples, result, taxonomy)
     if clades.empty:
         clades = pd.DataFrame([_NO_CLADE | result.facts], ["none"], clades.columns)
-    return write_attributions(result.values, shares), as_metadata(clades)
+    return write_attributions(result.values, shares, result.target), as_metadata(clades)
 
 
 @action(
@@ -85,7 +85,13 @@ def plot_clades(
         raise ValueError("These are not clades. Give the clades output of `qiime deepenphy explain`.")
     if "members" not in table:
         raise ValueError("These clades come from version 0.1.0, and lack what this page shows. Run explain again.")
+    values, shares, target = read_attributions(attributions)
+    if target != table["target"].iloc[0]:
+        raise ValueError(
+            f"The attributions explain the {target}, and the clades the {table['target'].iloc[0]}. "
+            "Give those of one `explain` run."
+        )
     model = read_model(sample_estimator)
     from ..reports.clades import write_clades
 
-    write_clades(output_dir, model, *read_attributions(attributions), table, top=top, sample=sample)
+    write_clades(output_dir, model, values, shares, table, top=top, sample=sample)

@@ -13,9 +13,7 @@ from ..cohort.samples import Samples
 from ..compute.devices import Machine
 from ..model.batch import Batch
 from ..model.ensemble import Model
-from ..model.importance import column_names, feature_importance, link_multipliers
-
-__all__ = ["Attributions", "attribute", "feature_importance"]
+from ..model.importance import column_names, link_multipliers
 
 MAX_CELLS = 200_000_000
 """The most attributions, samples times features, that one explanation may hold."""

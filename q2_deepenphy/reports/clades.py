@@ -38,9 +38,8 @@ def write_clades(
     facts = clades.iloc[0]
     target, strata = str(facts["target"]), strata_of(model, facts.get("target_class"))
     clades = clades[clades["rank"] > 0].astype({"rank": int, "node": int, "n_tips": int})
-    _check_together(model.tree, attributions, shares, clades, strata)
     clades["label"] = [f"{rank}. {name}" for rank, name in zip(clades["rank"], clades["name"], strict=True)]
-    pushes = _pushes(model.tree, attributions, clades)
+    pushes = _checked_pushes(model.tree, attributions, shares, clades, strata)
     shares = shares[clades.index].set_axis(clades["label"], axis=1)
 
     page = Page(folder, f"Microbes that predict {model.objective.name}", _answer(model, clades, target))
@@ -134,22 +133,19 @@ def _unfolding(clade: pd.Series, strata: list[Stratum]) -> Unfolding:
     return Unfolding(clade["name"], lines)
 
 
-def _check_together(
+def _checked_pushes(
     tree: Tree, attributions: pd.DataFrame, shares: pd.DataFrame, clades: pd.DataFrame, strata: list[Stratum]
-) -> None:
-    start, stop = tree.tip_range
-    if not (
+) -> pd.DataFrame:
+    if (
         list(attributions.columns[: len(tree.tip_ids)]) == tree.tip_ids
         and set(clades.index) == set(shares.columns)
         and all(stratum.prevalence_column in clades for stratum in strata)
-        and all(
-            clade.node < len(tree) and clade.tips == ",".join(tree.tip_ids[start[clade.node] : stop[clade.node]])
-            for clade in clades.itertuples()
-        )
+        and (clades["node"] < len(tree)).all()
     ):
-        raise ValueError(
-            "The attributions, clades and estimator do not belong together. Give those of one `explain` run."
-        )
+        pushes = _pushes(tree, attributions, clades)
+        if np.allclose(pushes[clades["label"]].abs().mean(), clades["effect"], rtol=1e-4, atol=0):
+            return pushes
+    raise ValueError("The attributions, clades and estimator do not belong together. Give those of one `explain` run.")
 
 
 def _pushes(tree: Tree, attributions: pd.DataFrame, clades: pd.DataFrame) -> pd.DataFrame:

@@ -129,6 +129,8 @@ def test_a_model_at_chance(plugin, artifacts, table, metadata, run, read_page, t
 
     with pytest.raises(ValueError, match="do not belong together"):
         actions["plot_clades"](*run[1], model)
+    with pytest.raises(ValueError, match="explain the noise, and the clades the probability of case"):
+        actions["plot_clades"](attributions, run[1].clades, model)
     with pytest.raises(ValueError, match="no sample 'nobody'"):
         actions["plot_clades"](attributions, clades, model, sample="nobody")
 

@@ -37,7 +37,7 @@ def pages(plugin, artifacts, cohort, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", ["summary", "classes", "values", "clades"])
+@pytest.mark.parametrize("name", ["classifier", "regressor", "summary", "classes", "values", "clades"])
 def test_pages_are_whole_offline_and_keep_text_as_text(browser, read_page, pages, name):
     read_page(pages / name)
     assert browser.find_element(By.ID, "answer").text.endswith(".")
