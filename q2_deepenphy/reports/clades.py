@@ -16,6 +16,10 @@ from .page import Page, Unfolding
 from .sample_view import add_sample_view
 
 _IN_ANSWER = 4
+_UNGROUPED = (
+    "The training samples were assumed independent. If some share a subject, family or cage, train again with groups: "
+    "otherwise a clade can look supported only because it tells those apart."
+)
 _FORMAT_1 = (
     "This model was saved by version 0.1.0, which kept no summaries of its training samples. So these clades are "
     "what the model relies on, unchecked against the outcome: there is no abundance by outcome and no q-value, and "
@@ -45,6 +49,8 @@ def write_clades(
     page = Page(folder, f"Microbes that predict {model.objective.name}", _answer(model, clades, target))
     if model.evidence is None:
         page.text(_FORMAT_1, warning=True)
+    if len(clades) and model.record.group_name is None:
+        page.text(_UNGROUPED)
     if len(clades):
         _add_leaders(page, clades[:top], strata, target, model.objective.name)
         _add_table(page, clades, strata)

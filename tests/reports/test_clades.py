@@ -102,14 +102,14 @@ def test_any_sample_leads_from_the_reference_to_its_prediction(browser, read_pag
 
 
 def test_lacking_a_clade_reads_as_such(browser, read_page, cohort, tmp_path):
-    table, tree, metadata, taxonomy = cohort
+    table, tree, _, taxonomy = cohort
     genus = taxonomy.str.split("g__").str[1]
     name = table.T.groupby(genus).sum().median(axis=1).idxmax()
     table = table.copy()
     table.loc[ill := table.index[:40], genus == name] = 0
     y = pd.Series(np.where(table.index.isin(ill), "ill", "healthy"), table.index)
-    draw(DeepEnPhyClassifier(tree, **QUICK).fit(table, y, metadata["subject"]), table, tmp_path, taxonomy)
-    read_page(tmp_path)
+    draw(DeepEnPhyClassifier(tree, **QUICK).fit(table, y), table, tmp_path, taxonomy)
+    assert "assumed independent" in read_page(tmp_path)
     assert f"Lacking {name} raises it by" in choose(browser, ill[0])
 
 
