@@ -8,7 +8,7 @@ from ..cohort.training import Cohort
 from .records import Twins
 
 _MAX_SAMPLES, _MAX_FEATURES = 1500, 3000
-_TWIN_DISTANCE = 0.7
+_TWIN_DISTANCE = 0.6
 """A near twin is at most this share as far away as a sample's wider neighbourhood."""
 
 
