@@ -14,7 +14,7 @@ from ..evaluation.records import FoldResult, PermutationTest, Study
 from .arguments import CLASSIFIER, REGRESSOR, Argument
 from .artifacts import as_machine, as_metadata, frame, read_model, read_predictions, read_probabilities, series
 from .fold_results import FoldResults, FoldResultsDirFmt, read_fold_results
-from .provenance import read_folds, read_origin
+from .provenance import read_origin, read_split
 from .registration import action
 
 _COLUMN = MetadataColumn[Categorical | Numeric]
@@ -163,11 +163,12 @@ def _in_context(
     """What the user does not give is taken from the predictions' provenance, if a pipeline of ours made them."""
     from ..evaluation.given import in_context
 
-    origin, (own_folds, own_groups) = read_origin(predictions), read_folds(predictions)
+    origin, (own_folds, own_groups, one_test_set) = read_origin(predictions), read_split(predictions)
     return in_context(
         given,
         replace(study, confidence=origin.confidence),
         held_out=origin.held_out,
+        one_test_set=one_test_set,
         folds=own_folds if folds is None else folds.to_series(),
         groups=own_groups if groups is None else groups.to_series(),
         model=None if sample_estimator is None else read_model(sample_estimator),

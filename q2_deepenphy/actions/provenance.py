@@ -53,10 +53,10 @@ def read_origin(predictions: PredictionsFormat) -> Origin:
     return Origin(training.outcome, _HELD_OUT[predicting.name], None if confidence is None else float(confidence))
 
 
-def read_folds(predictions: PredictionsFormat) -> tuple[pd.Series | None, pd.Series | None]:
-    """The columns ``folds`` and ``groups``, where the action that made the predictions was given them."""
+def read_split(predictions: PredictionsFormat) -> tuple[pd.Series | None, pd.Series | None, bool]:
+    """The columns ``folds`` and ``groups`` of the action that made the predictions, and whether it tested once."""
     step = _Step.read(_archive(predictions) / "provenance")
-    return step.column("folds"), step.column("groups")
+    return step.column("folds"), step.column("groups"), step.arguments.get("test_size", "null") != "null"
 
 
 def are_classes(predictions: PredictionsFormat) -> bool:

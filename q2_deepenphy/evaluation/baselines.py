@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import ensemble, linear_model, neural_network
+from sklearn import config_context, ensemble, linear_model, neural_network
 from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
@@ -89,6 +89,7 @@ class Split:
     def _both(self, function: Callable[[Samples], Any]) -> Any:
         return function(self.training.samples), function(self.test)
 
+    @config_context(assume_finite=True, skip_parameter_validation=True)
     def predict(self, estimator: Any, inputs: Pair, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Fit on the training ``rows``, with a numeric outcome standardised, and predict."""
         outcome, x = self.training.outcome, inputs[0] if isinstance(rows, slice) else inputs[0][rows]
@@ -127,6 +128,8 @@ def random_forest(split: Split) -> np.ndarray:
         forest = ensemble.RandomForestClassifier(32, class_weight=split.class_weight)
     else:
         forest = ensemble.RandomForestRegressor(32, max_features="sqrt", min_samples_leaf=3)
+    # In a large cohort, trees that each draw every sample would cost more than our model and gain little.
+    forest.set_params(max_samples=min(len(split.training), max(1000, len(split.training) // 4)))
     parts = [clone(forest).set_params(random_state=(split.seed + part) % 2**32) for part in range(4)]
     return np.mean(split.threads.map(lambda part: split.predict(part, inputs), parts), axis=0)
 

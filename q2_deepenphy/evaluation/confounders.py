@@ -60,6 +60,8 @@ class Confounder:
         if classify:
             values = values.round(12).clip(1e-3)
             values /= values.sum(1, keepdims=True)
+        if ours.metric == "Balanced accuracy":
+            values = np.eye(y.shape[1])[(values - y.mean(0)).argmax(1)]
         return scored.changed(values=values)
 
 

@@ -38,6 +38,7 @@ class Curves:
     area: float
     n_samples: int
     share: float
+    mean_probability: float
     points: pd.DataFrame
     band: pd.DataFrame | None
     baselines: dict[str, pd.DataFrame]
@@ -104,7 +105,7 @@ def curves(scored: Scored, code: int, baselines: dict[str, Scored], *, with_band
     area = roc_auc(is_case * 1, np.column_stack([chances, chances]), scored.weights[:1], scored.strata)[0]
     others = {name: _points(other, code) for name, other in baselines.items()}
     n_samples = round(is_case.sum() / n_repeats)
-    return Curves(area, n_samples, is_case.mean(), _points(scored, code), band, others, calibration)
+    return Curves(area, n_samples, is_case.mean(), chances.mean(), _points(scored, code), band, others, calibration)
 
 
 def _at(specificity: float) -> str:

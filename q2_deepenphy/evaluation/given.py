@@ -47,14 +47,15 @@ def in_context(
     study: Study,
     *,
     held_out: bool | None,
+    one_test_set: bool,
     folds: pd.Series | None,
     groups: pd.Series | None,
     model: "Model | None",
 ) -> tuple[list[FoldResult], Study]:
     """Add what else is known of the predictions.
 
-    ``held_out`` says whether they come from a cross-validation, if that is recorded. If they do not, ``model`` is taken
-    to have made them, and its training samples are left out.
+    ``held_out`` says whether they come from a cross-validation, or from its ``one_test_set``, if that is recorded.
+    If they do not, ``model`` is taken to have made them, and its training samples are left out.
     """
     ids = pd.Index(result.ids, dtype=object)
     if groups is not None:
@@ -62,12 +63,12 @@ def in_context(
         study = replace(study, group_name=str(groups.name), groups=dict(zip(ids, codes, strict=True)), notes=notes)
     if model is not None:
         positive = positive_of(model, study.positive_class)
-        study = replace(study, positive_class=positive, notes=study.notes + model.record.notes)
+        study = replace(study, positive_class=positive, notes=study.notes + (model.record.notes if held_out else []))
     if model is not None and not held_out and (folds is None or held_out is False):
         result, study = _without_training_samples(result, study, model)
     if folds is None:
         kinds: dict[bool | None, Kind] = {True: "unknown-folds", False: "new-samples", None: "unknown"}
-        return [result], replace(study, kind=kinds[held_out])
+        return [result], replace(study, kind=kinds[False if one_test_set else held_out])
 
     names = columns.as_labels(pair(folds, pd.Index(result.ids, dtype=object), "folds")[0])
     if len(blank := names.index[names.isna()]):
@@ -102,6 +103,8 @@ def _without_training_samples(result: FoldResult, study: Study, model: "Model") 
         warn("This model does not record its training samples. If any are among these, the scores are too high.")
         return result, study
     trained = model.familiarity.trained_on_ids(ids)
+    if model.prior is not None and model.prior.model.familiarity is not None:
+        trained |= model.prior.model.familiarity.trained_on_ids(ids)
     way_out = "If they are other samples with the same ids, use validate, which compares the samples themselves."
     if trained.all():
         raise ValueError(

@@ -35,7 +35,7 @@ def main_score(scored: Scored) -> Estimate:
         return _r_squared(scored)
     spread = null_variance(scored) * _dependence(scored) + _between_repeats(scored, scored.replicates)
     _, low, high = _wilson(value, scored.chance * (1 - scored.chance) / spread)
-    reach = _Z * np.sqrt(_variance(scored, scored.replicates, scored.overlap))
+    reach = _Z * np.sqrt(_variance(scored, scored.replicates, scored.overlap) * _dependence(scored))
     return Estimate(value, float(max(min(low, value - reach), 0)), float(min(max(high, value + reach), 1)))
 
 
@@ -44,7 +44,8 @@ def correlation(scored: Scored) -> Estimate:
     replicates = metrics.correlation(*scored.numbers, scored.weights, scored.strata)
     if np.isnan(value := float(replicates[0])):
         return UNKNOWN
-    size, reach = 1 / null_variance(scored) - 2, _Z * np.sqrt(_variance(scored, replicates, scored.overlap))
+    size = 1 / null_variance(scored) - 2
+    reach = _Z * np.sqrt(_variance(scored, replicates, scored.overlap) * _dependence(scored))
     spread = _dependence(scored) / size + _between_repeats(scored, replicates) if size > 0 else np.inf
     low, high = np.tanh(np.arctanh(np.clip(value, -0.999999, 0.999999)) + _Z * np.sqrt(spread) * np.array([-1, 1]))
     return Estimate(value, float(max(min(low, value - reach), -1)), float(min(max(high, value + reach), 1)))

@@ -64,6 +64,7 @@ def plain_scores(scored: Scored) -> dict[str, float]:
         scores = _errors(scored, weights)
     else:
         scores = metrics.label_scores(scored.truth, scored.values.argmax(1), weights)
+    if scored.metric == "ROC-AUC":
         scores["Log loss"] = metrics.log_loss(scored.truth, scored.values, weights)
     return {name: float(values[0]) for name, values in scores.items()}
 

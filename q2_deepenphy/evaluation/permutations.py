@@ -1,7 +1,7 @@
 """A permutation test that is cheap enough to run thousands of times.
 
 Its statistic is the cross-validated score of a ridge regression on the inputs that our networks read. Nothing in it is
-tuned or chosen by the outcome, and it is applied alike to the real and the permuted outcomes, so the test is exact.
+tuned or chosen by the outcome, and it is applied alike to the real and the permuted outcomes, so the test is valid.
 One solution of each fold's equations serves all permutations.
 """
 
@@ -37,7 +37,7 @@ def _test(cohort: Cohort, count: int, seed: int, named: np.ndarray | None) -> Pe
         strata = combined(named)
     elif named is not None:
         groups = combined(np.where(pd.isna(named), groups, named))
-    fold = strata if strata.any() else rng.permutation(groups.max() + 1)[groups] % _N_FOLDS
+    fold = (strata if strata.any() else rng.permutation(groups.max() + 1)[groups]) % _N_FOLDS
     x = _components(cohort, rng)
     x = np.column_stack([metrics.centred(column, strata) for column in x.T])
     learners = [(fold == code, *_ridge(x, fold == code)) for code in np.unique(fold)]

@@ -30,7 +30,9 @@ def twin_agreement(cohort: Cohort) -> tuple[Twins, float]:
     distances = 1 - profiles[rows] @ profiles.T
     distances[cohort.groups[rows, None] == cohort.groups] = np.inf
     width = int(np.clip(n // 4, 2, 30))
-    near = np.argsort(distances, axis=1, kind="stable")[:, [0, *range(width, 2 * width)]]
+    near = np.argpartition(distances, 2 * width, axis=1)[:, : 2 * width]
+    order = np.take_along_axis(distances, near, axis=1).argsort(axis=1, kind="stable")
+    near = np.take_along_axis(near, order[:, [0, *range(width, 2 * width)]], axis=1)
     apart = np.take_along_axis(distances, near[:, :2], axis=1)
     twin = (apart[:, 0] < _TWIN_DISTANCE * apart[:, 1]) & np.isfinite(apart[:, 1])
     if not twin.any():

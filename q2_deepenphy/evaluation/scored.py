@@ -12,7 +12,7 @@ from . import metrics
 
 Metric = Literal["ROC-AUC", "Balanced accuracy", "R²"]
 
-_N_REPLICATES = 400
+_N_REPLICATES, _FEWEST_REPLICATES, _MAX_WEIGHTS = 400, 100, 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +91,9 @@ class Scored:
     @cached_property
     def weights(self) -> np.ndarray:
         """``[replicates, rows]``: all rows, then each repeat's alone, then bootstrap draws of whole groups."""
-        n = self.n_groups
-        draws = np.random.default_rng(0).integers(n, size=(_N_REPLICATES, n)) * _N_REPLICATES
-        counts = np.bincount((draws + np.arange(_N_REPLICATES)[:, None]).ravel(), minlength=n * _N_REPLICATES)
+        n, count = self.n_groups, int(np.clip(_MAX_WEIGHTS // len(self), _FEWEST_REPLICATES, _N_REPLICATES))
+        draws = np.random.default_rng(0).integers(n, size=(count, n))
+        counts = np.bincount((draws * count + np.arange(count)[:, None]).ravel(), minlength=n * count)
         repeats = self.repeat[:, None] == np.arange(self.repeat.max() + 1)
         return np.hstack([np.ones((len(self), 1)), repeats, counts.reshape(n, -1)[self.groups]]).T
 

@@ -1,5 +1,7 @@
 """A stored model's predictions for another study, in the form that is scored."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -74,4 +76,6 @@ def predict_study(
         ),
         notes=notes + copy_notes,
     )
-    return fold_result(model, samples, "all", confidence=confidence, machine=machine), study
+    result = fold_result(model, samples, "all", confidence=confidence, machine=machine)
+    # The stored threshold is on the probability of the model's own positive class.
+    return result if study.positive_class == positive_of(model, None) else replace(result, threshold=None), study

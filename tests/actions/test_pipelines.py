@@ -119,3 +119,27 @@ def test_an_interrupted_long_run_resumes_even_without_a_seed(plugin, artifacts, 
             plugin.actions["classify_samples"](**options)
         plugin.actions["classify_samples"](**options)
     assert len(seeds) == 4 and len(set(seeds)) == 1
+
+
+def test_a_panel_is_chosen_in_each_fold(plugin, artifacts, cohort, tmp_path):
+    taxonomy = qiime2.Artifact.import_data("FeatureData[Taxonomy]", cohort.taxonomy)
+    options = {**QUICK, "cv": 2, "baselines": ["none"], "panel_size": 2, "taxonomy": taxonomy}
+    report = summary(plugin.actions["classify_samples"](**artifacts, **options).accuracy_results, tmp_path)
+    sizes, members = pd.DataFrame(report["panel_sizes"]).set_index("size"), pd.DataFrame(report["panel_members"])
+    assert list(sizes.index) == [1, 2, 4] and sizes.at[2, "value"] == report["value"] != sizes.at[1, "value"]
+    assert members["share_of_folds"].sum() == members["in_final_model"].sum() == 2
+    assert report["baselines"][0]["role"] == "without-panel" and (tmp_path / "panel-sizes.svg").exists()
+
+
+def test_a_prior_is_reported_alone_and_left_out(plugin, artifacts, cohort, tmp_path):
+    earlier, later = (
+        {**artifacts, **QUICK, "table": qiime2.Artifact.import_data("FeatureTable[Frequency]", cohort.table[rows])}
+        for rows in (slice(70), slice(70, None))
+    )
+    prior, later = plugin.actions["fit_classifier"](**earlier)[0], later | {"cv": 2, "baselines": ["none"]}
+    report = summary(
+        plugin.actions["classify_samples"](**later, prior_estimator=prior).accuracy_results, tmp_path / "a"
+    )
+    plain = summary(plugin.actions["classify_samples"](**later).accuracy_results, tmp_path / "b")
+    scores = {each["role"]: each["value"] for each in report["baselines"]}
+    assert scores["without-prior"] == plain["value"] and scores["prior"] > 0.6
