@@ -1,25 +1,26 @@
-"""Time the paper's job, large inputs, and every action. Run it while nothing else does."""
+"""Time the paper's job, large inputs and the estimators. Run it while nothing else does."""
 
 import argparse
 import contextlib
 import io
 import resource
-import subprocess
 import sys
-import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import biom
 import numpy as np
 import pandas as pd
+import torch
 from scipy import sparse
 
 from q2_deepenphy import DeepEnPhyRegressor, encode, explain
 from q2_deepenphy.phylogeny.newick import read_newick, to_tree_node
 from q2_deepenphy.simulation import random_tree
 
-QIIME = str(Path(sys.executable).with_name("qiime"))
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from oracle import PhyNN
 
 
 @contextlib.contextmanager
@@ -57,25 +58,50 @@ def fit_synthetic(n_samples, n_features, density):
         return DeepEnPhyRegressor(tree, feature_ids=tree.tip_ids, random_state=0).fit(counts, y)
 
 
+def plain_seconds(members, n_tips, steps):
+    """What plain PyTorch, with one module for each MLP, needs for the same training: a few steps, scaled up.
+
+    Validation, penalties and set-up are left out, which favours it.
+    """
+    total = 0.0
+    for member in members:
+        network, times = PhyNN(member, 1, 5, 1), []
+        optimiser = torch.optim.Adam(network.parameters(), lr=0.005)
+        for _ in range(9):
+            x, y, start = torch.randn(512, n_tips), torch.rand(512, 1).round(), time.perf_counter()
+            optimiser.zero_grad()
+            torch.nn.functional.binary_cross_entropy_with_logits(network(x), y).backward()
+            optimiser.step()
+            times.append(time.perf_counter() - start)
+        total += steps * np.median(times)
+    return total
+
+
 def paper(arguments):
     """The paper's job through the QIIME 2 API, against plain PyTorch in the same run."""
     import qiime2
     from qiime2.plugins.deepenphy.actions import fit_classifier
 
-    newick = arguments.reference / "genus1190.nwk"
-    tip_ids, ids = read_newick(newick).tip_ids, pd.Index([f"s{k}" for k in range(6300)], name="id")
-    counts, y = sparse_cohort(6300, tip_ids, 0.2)
-    table = qiime2.Artifact.import_data("FeatureTable[Frequency]", biom.Table(counts.T, tip_ids, ids))
-    tree = qiime2.Artifact.import_data("Phylogeny[Rooted]", str(newick))
+    from q2_deepenphy.actions.artifacts import read_model
+
+    tree = random_tree(1190, np.random.default_rng(0))
+    tree = read_newick(arguments.tree) if arguments.tree else replace(tree, length=tree.length * 1.24 / tree.height)
+    ids = pd.Index([f"s{k}" for k in range(6300)], name="id")
+    counts, y = sparse_cohort(6300, tree.tip_ids, 0.2)
+    table = qiime2.Artifact.import_data("FeatureTable[Frequency]", biom.Table(counts.T, tree.tip_ids, ids))
+    phylogeny = qiime2.Artifact.import_data("Phylogeny[Rooted]", to_tree_node(tree))
     column = qiime2.CategoricalMetadataColumn(pd.Series(np.where(y > np.median(y), "yes", "no"), ids, name="smokes"))
     seconds = []
     for run in "first", "warm", "warm", "warm":
         start = time.perf_counter()
         with timed(f"paper's job, {run}"):
-            fit_classifier(table, tree, column, preset="paper", bandwidths=[0.2, 0.4, 0.6, 0.8, 1.0, 1.2], n_jobs=2)
+            fitted, _ = fit_classifier(
+                table, phylogeny, column, preset="paper", bandwidths=[0.2, 0.4, 0.6, 0.8, 1.0, 1.2]
+            )
         seconds.append(time.perf_counter() - start)
-    plain = float(subprocess.check_output([sys.executable, arguments.reference / "yardstick.py", "2"]))
-    print(f"plain PyTorch: {plain} s, {plain / np.median(seconds[1:]):.0f} times ours")
+    networks = read_model(fitted.view(fitted.format)).networks
+    plain = plain_seconds(networks.layout.members, len(tree.tip_ids), networks.schedule.steps)
+    print(f"plain PyTorch: {plain:.0f} s, {plain / np.median(seconds[1:]):.0f} times ours")
 
 
 def large(_):
@@ -117,56 +143,14 @@ def estimators(arguments):
                 function(estimator, task.counts)
 
 
-def cli(arguments):
-    """Whole commands, on one cohort's numeric column."""
-    cohort = (arguments.cohorts / arguments.cohort).resolve()
-    metadata = f"--m-metadata-file {cohort}/metadata.tsv --m-metadata-column {arguments.column}"
-    data, new = (
-        f"--i-table table.qza --i-phylogeny tree.qza {metadata}",
-        "--i-table table.qza --i-sample-estimator fit/sample_estimator.qza",
-    )
-    truth = metadata.replace("m-metadata", "m-truth")
-    imports = {
-        "table": ("FeatureTable[Frequency]", "biom"),
-        "tree": ("Phylogeny[Rooted]", "nwk"),
-        "taxonomy": ("FeatureData[Taxonomy]", "tsv"),
-    }
-    commands = {
-        "fit": f"deepenphy fit-regressor {data}",
-        "predict": f"deepenphy predict-regression {new}",
-        "cv": f"deepenphy regress-samples {data}",
-        "cv-without-baselines": f"deepenphy regress-samples {data} --p-baselines none",
-        "explain": f"deepenphy explain {new} --i-taxonomy taxonomy.qza",
-        "encode": f"deepenphy encode {new}",
-        "collapse": "deepenphy collapse --i-table table.qza --i-phylogeny tree.qza --i-taxonomy taxonomy.qza "
-        "--p-level 6",
-        "evaluate": f"deepenphy evaluate-regressor --i-predictions cv/predictions.qza {truth}",
-        "summarize": "deepenphy summarize --i-sample-estimator fit/sample_estimator.qza",
-        "plot-predictions": "deepenphy plot-predictions --i-predictions predict/predictions.qza",
-        "plot-clades": "deepenphy plot-clades --i-attributions explain/attributions.qza --i-clades explain/clades.qza "
-        "--i-sample-estimator fit/sample_estimator.qza",
-        "stock-fit": f"sample-classifier fit-regressor --i-table table.qza {metadata} --p-n-estimators 5 "
-        "--p-missing-samples ignore",
-        "stock-predict": f"sample-classifier predict-regression {new.replace('fit/', 'stock-fit/')}",
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (kind, suffix) in imports.items():
-            line = f"tools import --type {kind} --input-path {cohort}/{name}.{suffix} --output-path {name}.qza"
-            subprocess.run([QIIME, *line.split()], cwd=folder, check=True, capture_output=True)
-        for name, line in commands.items():
-            start = time.perf_counter()
-            done = subprocess.run([QIIME, *line.split(), "--output-dir", name], cwd=folder, capture_output=True)
-            print(f"{name}: {time.perf_counter() - start:.1f} s{' (failed)' if done.returncode else ''}", flush=True)
-
-
 def main():
-    jobs = {job.__name__: job for job in (paper, large, scaling, big_tree, estimators, cli)}
+    jobs = {job.__name__: job for job in (paper, large, scaling, big_tree, estimators)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--reference", type=Path, help="folder with genus1190.nwk and yardstick.py, for paper")
-    parser.add_argument("--cohorts", type=Path, help="cohort folder, for estimators and cli")
-    parser.add_argument("--cohort", default="ravel")
-    parser.add_argument("--column", default="ph")
+    parser.add_argument(
+        "--tree", type=Path, help="for paper: a tree of 1,190 tips and height 1.24; simulated by default"
+    )
+    parser.add_argument("--cohorts", type=Path, help="cohort folder, for estimators")
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)
 

@@ -28,6 +28,7 @@ class PhyNN(nn.Module):
         super().__init__()
         n = len(member.reader)
         self.reads = [(np.flatnonzero(member.input_reader == k), np.flatnonzero(member.reader == k)) for k in range(n)]
+        self.order, self.sizes = np.argsort(member.input_reader, kind="stable"), [len(own) for own, _ in self.reads]
         self.mlps = nn.ModuleList(
             MLP(len(inputs) + width * len(children), n_outputs if k == n - 1 else width, width, depth, k == n - 1)
             for k, (inputs, children) in enumerate(self.reads)
@@ -35,8 +36,9 @@ class PhyNN(nn.Module):
 
     def forward(self, x):
         outputs = []
-        for mlp, (inputs, children) in zip(self.mlps, self.reads, strict=True):
-            outputs.append(mlp(torch.cat([x[:, inputs], *(outputs[child] for child in children)], dim=1)))
+        blocks = x[:, self.order].split(self.sizes, dim=1)
+        for mlp, inputs, (_, children) in zip(self.mlps, blocks, self.reads, strict=True):
+            outputs.append(mlp(torch.cat([inputs, *(outputs[child] for child in children)], dim=1)))
         return outputs[-1]
 
     def penalised(self):

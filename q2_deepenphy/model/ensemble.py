@@ -124,7 +124,8 @@ class Model(Frame):
         """Carry ``multipliers`` of the model's scores back to each part's. The last stage is linear."""
         with torch.enable_grad():
             scores = [self._scores_of(part, batch).clone().requires_grad_() for part in self.parts]
-            return torch.autograd.grad(self.combined(scores), scores, multipliers)
+            # Given the multipliers as an argument, torch would spend half a second on importing sympy.
+            return torch.autograd.grad((self.combined(scores) * multipliers).sum(), scores)
 
     def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
         """As ``Part.attribute``, for the whole model.
