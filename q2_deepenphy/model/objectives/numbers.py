@@ -111,9 +111,9 @@ class Numbers(Objective):
     def calibrated(self, scores: "Tensor", outcome: Outcome) -> "Numbers":
         fitted = self
         if self.origin is not None:
-            # Duan's smearing estimate, with the largest twentieth of the ratios capped, since one would decide it.
+            # Duan's smearing estimate, with the largest hundredth of the ratios capped, since one would decide it.
             ratios = (outcome.values - self.origin) / (self.link(scores)[0].numpy() - self.origin)
-            fitted = replace(self, inflation=float(np.minimum(ratios, np.quantile(ratios, 0.95)).mean()))
+            fitted = replace(self, inflation=float(np.minimum(ratios, np.quantile(ratios, 0.99)).mean()))
         predicted = fitted._as_scores(fitted.link(scores)[0].numpy())
         return replace(fitted, errors=Errors.of(predicted, self._as_scores(outcome.values)))
 
