@@ -54,7 +54,7 @@ def test_a_joint_tree_carries_the_model_to_other_ids(model):
     assert "ASV_400" not in mapped and list(mapping.index) == list(SECOND.table)
 
     expected = SECOND.table.T.groupby(mapping["model_feature"]).sum().T
-    pd.testing.assert_frame_equal(mapped[expected.columns], expected, check_dtype=False, check_names=False)
+    np.testing.assert_array_equal(mapped[expected.columns], expected)
     lost = SECOND.table.iloc[:, -5:].sum(axis=1) / SECOND.table.sum(axis=1)
     np.testing.assert_allclose(check_samples(model, mapped)["known_share"], 1 - lost)
 
@@ -213,6 +213,8 @@ def test_a_model_without_familiarity_says_what_it_cannot_check(model):
     with pytest.warns(DeepEnPhyWarning, match="not training samples, renumbered ids"):
         assert check_samples(older, pd.concat([drawn(NEW[:1], 30), OLD[:1]]))["flag"].tolist() == ["few reads", "ok"]
     assert map_features(older, SECOND.table, tree=SECOND.tree).table.shape == (80, 401)
+    with pytest.warns(DeepEnPhyWarning, match="Equal ids were taken for equal microbes"):
+        map_features(older, NEW)
 
 
 def test_a_priors_training_samples_are_flagged_too(model):

@@ -83,8 +83,14 @@ def _refuse_renumbered(
             "This tree puts the model's ids in other places than the model's own tree does, so they name other "
             f"microbes, as when another run is numbered from 1 afresh. {_BY_OTHER}"
         )
-    reading = Reading.of(counts, ids.model if familiarity is None else familiarity.feature_ids)
-    if familiarity is not None and np.median(reading.known_share) > 0.5 and familiarity.is_renumbered(reading):
+    if familiarity is None:
+        warn(
+            "Equal ids were taken for equal microbes, which a model of an earlier release cannot check. If the two "
+            f"runs were numbered separately, they are not. {_BY_OTHER}"
+        )
+        return
+    reading = Reading.of(counts, familiarity.feature_ids)
+    if reading.known_share.mean() > 0.1 and familiarity.is_renumbered(reading):
         raise ValueError(
             "The table's features have the model's ids but do not behave like its features, as when another run is "
             f"numbered from 1 afresh. {_BY_OTHER}"
