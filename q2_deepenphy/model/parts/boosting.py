@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ...compute.jit import compiled
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..training import Fold, Training
@@ -66,10 +67,11 @@ class Boosting(Learner):
         return torch.from_numpy(self.leaves[np.arange(len(leaf))[:, None], leaf].sum(0, dtype=float).T)[None]
 
     def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
-        x = batch.inputs(self.view)
-        shares = self._shapley(x.numpy(), multipliers[0].numpy()).reshape(-1, x.shape[1])
-        by_input = torch.zeros_like(x).index_add_(0, torch.from_numpy(self.inputs.ravel()), torch.from_numpy(shares))
-        return batch.to_features(self.view, by_input.numpy())
+        x = batch.inputs(self.view).numpy()
+        leaf, by_input = self._leaf(x), np.zeros(x.shape)
+        shares = batch.worker.kept(self, lambda: self._shapley(leaf[:, :1]))
+        _add_shares(shares, self.inputs, leaf, np.ascontiguousarray(multipliers[0].numpy().T, float), by_input)
+        return batch.to_features(self.view, by_input)
 
     def facts(self) -> dict[str, str | int]:
         return {"Boosted trees, over all validation folds": len(self.leaves)}
@@ -92,19 +94,29 @@ class Boosting(Learner):
         answers = (x[self.inputs] > self.thresholds[..., None]).view(np.uint8)
         return np.bitwise_or.reduce([answers[:, level] << level for level in range(N_LEVELS)])
 
-    def _shapley(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Each question's share ``[rounds, N_LEVELS, samples]`` of the weighted scores, against the first sample."""
-        leaf, rounds = self._leaf(x), np.arange(len(self.leaves))[:, None]
-        weighted = self.leaves @ weights.astype(np.float32)
-        samples, reference = np.arange(x.shape[1]), leaf[:, :1]
-        worth = [
-            weighted[rounds, (leaf & known) | (reference & (2**N_LEVELS - 1 - known)), samples]
-            for known in range(2**N_LEVELS)
-        ]
-        shares = np.zeros((len(leaf), N_LEVELS, x.shape[1]), np.float32)
+    def _shapley(self, reference: np.ndarray) -> np.ndarray:
+        """``[rounds, leaves, N_LEVELS, outputs]``: each question's share of a leaf's gap to the ``reference`` leaf."""
+        rounds, leaf = np.arange(len(self.leaves))[:, None], np.arange(2**N_LEVELS)
+        worth = [self.leaves[rounds, (leaf & known) | (reference & ~known)] for known in leaf]
+        shares = np.zeros((*self.leaves.shape[:2], N_LEVELS, self.leaves.shape[2]), np.float32)
         for level in range(N_LEVELS):
             for known in range(2**N_LEVELS):
                 if not known >> level & 1:
                     gain = worth[known | 1 << level] - worth[known]
-                    shares[:, level] += gain / (N_LEVELS * math.comb(N_LEVELS - 1, known.bit_count()))
+                    shares[:, :, level] += gain / (N_LEVELS * math.comb(N_LEVELS - 1, known.bit_count()))
         return shares
+
+
+@compiled
+def _add_shares(
+    shares: np.ndarray, inputs: np.ndarray, leaf: np.ndarray, multipliers: np.ndarray, by_input: np.ndarray
+) -> None:
+    """Add each question's share of each sample's leaf, times ``multipliers`` ``[samples, outputs]``, to its input."""
+    for step in range(len(leaf)):
+        for level in range(N_LEVELS):
+            target = by_input[inputs[step, level]]
+            for sample in range(len(target)):
+                total = 0.0
+                for output in range(multipliers.shape[1]):
+                    total += shares[step, leaf[step, sample], level, output] * multipliers[sample, output]
+                target[sample] += total

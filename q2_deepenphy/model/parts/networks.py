@@ -107,7 +107,7 @@ class Networks(Learner):
         shared = batch.inputs(self.view).expand(n_members, -1, -1).requires_grad_()
         for module, own in zip(self.modules(batch), multipliers.float().split(n_members), strict=True):
             with torch.enable_grad():
-                (slopes,) = torch.autograd.grad(module(shared).cpu(), shared, own)
+                (slopes,) = torch.autograd.grad((module(shared).cpu() * own).sum(), shared)
             yield slopes
 
     def facts(self) -> dict[str, str | int]:
