@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -24,8 +25,9 @@ def reference_networks():
 def shell(script, folder):
     """Run commands as a user of this environment would."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-euc", script], cwd=folder, env={**os.environ, "PATH": path}, capture_output=True, text=True
-    )
+    # Pipelines that run at once must not share QIIME 2's cache, or one deletes the other's recycle pool.
+    with tempfile.TemporaryDirectory() as own:
+        environment = {**os.environ, "PATH": path, "TMPDIR": own}
+        done = subprocess.run(["bash", "-euc", script], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, f"{script}\n{done.stdout}\n{done.stderr}"
     return done

@@ -19,7 +19,7 @@ def fields(form, test, data):
         if field.tag == "repeat":
             result[name] = [fields(field, node, data) for node in given]
         elif field.tag == "section":
-            result[name] = fields(field, own, data)
+            result[name] = fields(field, test, data)  # A test names a section's fields as if it were not there.
         elif field.tag == "conditional":
             choice = fields(field[:1], own, data)
             case = next(case for case in field.findall("when") if case.get("value") in choice.values())

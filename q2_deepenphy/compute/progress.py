@@ -29,7 +29,8 @@ class Progress:
         clock = self._clock
         with clock.lock:
             clock.done, now = min(1.0, clock.done + self.share * share), time.monotonic()
-            if self.verbose and now > clock.due and clock.done:
+            if self.verbose and now > clock.due:
                 clock.due, spent = now + 5, now - clock.start
-                left = spent / clock.done - spent
-                print(f"Training: {clock.done:.0%} after {spent:.0f} s, about {left:.0f} s to go", file=sys.stderr)
+                # The first steps, which load the kernels, say little about the rest.
+                left = f", about {spent / clock.done - spent:.0f} s to go" if clock.done >= 0.05 else ""
+                print(f"Training: {clock.done:.0%} after {spent:.0f} s{left}", file=sys.stderr)
