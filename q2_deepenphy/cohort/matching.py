@@ -59,7 +59,7 @@ def align_features(counts: Counts, feature_ids: Sequence[str]) -> tuple[Counts, 
     if (unknown := (positions < 0) & (totals > 0)).any():
         share = totals[unknown].sum() / totals.sum()
         notes += note("features", f"left out: unknown to the model; {share:.2%} of all reads", ids[unknown], "left-out")
-    if not respelled.any():
+    if np.array_equal(positions >= 0, ids.isin(feature_ids)):
         return counts.with_features(feature_ids), notes
     return sum_features(counts, positions, feature_ids), notes
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..notes import some, warn
-from .lineages import Lineage, is_lineage, is_unclassified, read_lineage
+from .lineages import RANKS, Lineage, is_lineage, is_unclassified, read_lineage
 from .mismatch import FROM_TAXONOMY
 from .newick import TreeLike, as_tree, to_tree_node
 from .placement import place_features, with_features
@@ -27,7 +27,8 @@ def tree_from_taxonomy(
     ----------
     lineages : Series, dict, list of str or DataFrame
         Each feature's lineage, by feature id; or feature ids that are lineages themselves. A DataFrame is a
-        taxonomy with a ``Taxon`` column, or else a table whose columns are such ids.
+        taxonomy with a ``Taxon`` or ``Taxonomy`` column or a column for each rank, or else a table whose columns
+        are such ids.
     phylogeny : skbio.TreeNode, Newick text or path, optional
         A tree to complete: the features that it lacks are hung from their nearest named relatives.
 
@@ -45,13 +46,20 @@ def tree_from_taxonomy(
     if isinstance(lineages, str):
         raise ValueError("Give the lineages as a Series, a dict or a list. To read a file, use pandas.read_csv first.")
     if isinstance(lineages, pd.DataFrame):
-        lineages = lineages.get("Taxon", lineages.columns)
+        lineages = _lineages_in(lineages)
     taxonomy = None
     if isinstance(lineages, pd.Series | Mapping):
         taxonomy = pd.Series(lineages, dtype=object)
         lineages = taxonomy.index
     feature_ids = [name for name in dict.fromkeys(map(str, lineages)) if not is_unclassified(name)]
     return to_tree_node(lineage_tree(feature_ids, taxonomy, None if phylogeny is None else as_tree(phylogeny)))
+
+
+def _lineages_in(frame: pd.DataFrame) -> pd.Series | pd.Index:
+    for headings in ("taxon", "taxonomy"), ("kingdom", *RANKS):
+        if columns := [name for name in frame if str(name).casefold() in headings]:
+            return frame[columns].astype(object).fillna("").astype(str).agg(";".join, axis=1)
+    return frame.columns
 
 
 def lineage_tree(feature_ids: Sequence[str], taxonomy: pd.Series | None = None, phylogeny: Tree | None = None) -> Tree:

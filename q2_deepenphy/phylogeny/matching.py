@@ -13,7 +13,7 @@ from .tree import Tree
 
 _UNIT_LENGTHS = "To count every branch as 1, set unit_lengths (--p-unit-lengths)."
 _NOTED: dict[Route, str] = {
-    "spelling": "matched to a tip that spells their genome or species differently",
+    "spelling": "matched to a tip that spells their id differently",
     "inner node": "attached at the inner node that has their name",
     "taxon": "attached among the tips of their taxon",
     "relatives": "not in the tree, so attached among their nearest named relatives",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from os.path import commonprefix
 
+from ..notes import some
 from .lineages import is_lineage, last_rank
 from .spellings import genome_bin, implied_lineage
 
@@ -12,7 +13,9 @@ FROM_TAXONOMY = "`qiime deepenphy tree-from-taxonomy --i-taxonomy` (in Python, t
 
 
 def nearest_miss(name: str, others: Sequence[str]) -> str:
-    """A sentence that shows where ``name`` parts from the id most like it, if they start alike for long."""
+    """A sentence that shows where ``name`` parts from the id most like it, if it is above one or much like one."""
+    if finer := next((other for other in others if other.startswith((f"{name}|", f"{name};"))), ""):
+        return f" The table stops at a higher rank: it has {some([name])} where {some([finer])} is needed."
     shared, other = max((len(commonprefix([name, other])), other) for other in others)
     if shared < 30:
         return ""

@@ -1,7 +1,7 @@
 """The ways in which profilers, their trees and their users spell one feature's id."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 
@@ -13,6 +13,7 @@ _ASSEMBLY = re.compile(r"(?:^|\||t__)(?:RS_|GB_)?(?:GC[AF]_|G)(\d{9})(?!\d)")
 _ASSEMBLY_STEP = re.compile(r"^GC[AF]_[\d.]+\||\|GC[AF]_[\d.]+$")
 _SGB = re.compile(r"(?:^|t__)(?:SGB(\d+)|(EUK\d+))(?:_group)?$")
 _SERIAL = re.compile(r"[^\W_]+([\W_]\d+)?")
+_FROM_R = re.compile(r"X\d[\da-f]*")  # R puts an X before an OTU's number, or a hash that starts with a digit.
 _BINOMIAL = re.compile(r"\[?([A-Z][a-z]{2,})\]?[ _][a-z]{2}")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -34,6 +35,8 @@ def spellings(name: str) -> list[Hashable]:
         keys.append(("assembly", assembly[1]))
     elif number := genome_bin(name):
         keys.append(number)
+    elif _FROM_R.fullmatch(name):
+        return [*keys, name[1:]]
     elif not is_lineage(name):
         return keys if _SERIAL.fullmatch(name) else [*keys, ("species", plain(name))]
     if is_lineage(text := _ASSEMBLY_STEP.sub("", name)):
@@ -95,6 +98,7 @@ def model_positions(feature_ids: Sequence[str], model_ids: Sequence[str]) -> np.
     """Which of a model's features each feature is, under any spelling; -1 for none, or for more than one.
 
     A finer taxon counts towards the model's taxon that holds it, unless the model itself divides that taxon.
+    A divided taxon stands only for the reads that stop at it, so a table that stops there altogether cannot give it.
 
     Examples
     --------
@@ -108,21 +112,30 @@ def model_positions(feature_ids: Sequence[str], model_ids: Sequence[str]) -> np.
 def _model_positions(feature_ids: tuple[str, ...], model_ids: tuple[str, ...]) -> np.ndarray:
     exact = {name: position for position, name in enumerate(model_ids)}
     positions = np.array([exact.get(name, -1) for name in feature_ids], dtype=int)
-    if (positions >= 0).all():
-        return positions
-    index = index_spellings(model_ids)
-    paths = [_path(name) if is_lineage(name) else () for name in model_ids]
-    species = [coarser(name)[0] if is_strain(name) else "" for name in model_ids]
-    index = index_spellings(species) | index  # A stacked table gives the species where the model has its one strain.
-    divided = {path[:level] for path in paths for level in range(1, len(path))}
-    for feature in np.flatnonzero(positions < 0):
-        found = look_up(name := feature_ids[feature], index)
-        if not found:
-            above = next(filter(None, (look_up(taxon, index) for taxon in coarser(name))), [])
-            found = [position for position in above if paths[position] not in divided]
-        if len(found) == 1:
-            positions[feature] = found[0]
+    divided, finest = _levels(model_ids)
+    if (positions < 0).any():
+        # A stacked table gives the species where the model has its one strain.
+        species = [coarser(name)[0] if is_strain(name) else "" for name in model_ids]
+        index = index_spellings(species) | index_spellings(model_ids)
+        for feature in np.flatnonzero(positions < 0):
+            found = look_up(name := feature_ids[feature], index)
+            if not found:
+                above = next(filter(None, (look_up(taxon, index) for taxon in coarser(name))), [])
+                found = [position for position in above if position not in divided]
+            if len(found) == 1:
+                positions[feature] = found[0]
+    if divided and finest.isdisjoint(positions.tolist()):
+        positions[np.isin(positions, list(divided))] = -1
     return positions
+
+
+def _levels(ids: Sequence[str]) -> tuple[set[int], set[int]]:
+    """The positions of the lineages that others lie below, and of those at the commonest rank among the rest."""
+    paths = {position: _path(name) for position, name in enumerate(ids) if is_lineage(name)}
+    above = {path[:level] for path in paths.values() for level in range(1, len(path))}
+    ranks = {position: last_rank(ids[position]) or len(path) for position, path in paths.items() if path not in above}
+    usual = [rank for rank, _ in Counter(ranks.values()).most_common(1)]
+    return paths.keys() - ranks.keys(), {position for position, rank in ranks.items() if rank in usual}
 
 
 def _path(text: str) -> tuple[str, ...]:

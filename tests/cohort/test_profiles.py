@@ -143,3 +143,23 @@ def test_metaphlan_4s_tree_takes_its_genome_bins():
     _, expected, _ = match_features(as_counts(table.set_axis(numbers, axis=1)), official)
     depth = dict(zip(expected.tip_ids, expected.depth[expected.tips], strict=True))
     assert pd.Series(tree.depth[tree.tips], tree.tip_ids)[ids].tolist() == [depth[number] for number in numbers]
+
+
+def test_a_table_of_genera_is_not_taken_for_the_reads_that_stop_at_them(study):
+    _, species, status = study
+    genera = species.T.groupby(lambda name: name.rsplit("|", 1)[0]).sum().T
+    reads = (pd.concat([species, genera / 4], axis=1) * 1000).round()
+    model = DeepEnPhyClassifier(**QUICK).fit(stack_ranks(reads), status)
+    np.testing.assert_array_equal(model.align(stack_ranks(reads)).counts.sample_totals, reads.sum(axis=1))
+    for table in genera, stack_ranks(genera):
+        with pytest.raises(ValueError, match="100% of the reads.*stops at a higher rank"):
+            model.predict(table)
+
+
+def test_ids_that_r_gave_an_x_find_their_tips_and_a_models_features():
+    table = as_counts(pd.DataFrame([{"X101": 1, "X4fe0": 2, "fe40": 7}]))
+    _, tree, _ = match_features(table, "((101:1,4fe0:2):1,fe40:4);")
+    assert dict(zip(tree.tip_ids, tree.depth[tree.tips], strict=True)) == {"X101": 2, "X4fe0": 3, "fe40": 4}
+    counts, _ = align_features(table, ["fe40", "4fe0", "101"])
+    assert counts.matrix.toarray().tolist() == [[7, 2, 1]]
+    assert align_features(counts, table.feature_ids)[0].matrix.toarray().tolist() == [[1, 2, 7]]

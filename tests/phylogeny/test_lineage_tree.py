@@ -92,3 +92,10 @@ def from_each_tip(tree):
     above = ((start <= tips) & (tips < stop)).astype(float)
     one_way = (above * tree.length) @ (1 - above).T
     return one_way + one_way.T
+
+
+def test_mothurs_and_phyloseqs_taxonomies_are_read_as_they_come():
+    texts = {"a": "Bacteria;Firmicutes;Bacilli", "b": "Bacteria;Firmicutes", "c": "Archaea"}
+    mothur = pd.DataFrame({"Size": 9, "Taxonomy": texts})
+    phyloseq = pd.Series(texts).str.split(";", expand=True).set_axis(["Kingdom", "Phylum", "Class"], axis=1)
+    assert str(tree_from_taxonomy(mothur)) == str(tree_from_taxonomy(phyloseq)) == str(tree_from_taxonomy(texts))
