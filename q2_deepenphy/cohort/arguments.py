@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .counts import Counts, Table, as_counts, has_sample_ids
+from .covariates import as_names
 from .pairing import Column, as_column, by_position, index_by_ids, may_be_row_numbers
 
 _ID_HEADER = re.compile(r"#?(sample[ _.-]?(id|name)?|id)|unnamed: 0", re.IGNORECASE)
@@ -37,8 +38,8 @@ def read_arguments(
     if isinstance(table, pd.DataFrame):
         if may_be_row_numbers(table.index) and table.shape[1] and _ID_HEADER.fullmatch(str(table.columns[0])):
             table = table.set_index(table.columns[0])
-        if covariates is None and covariate_names and set(covariate_names) <= set(table.columns):
-            table, covariates = table.drop(columns=list(covariate_names)), table[list(covariate_names)]
+        if covariates is None and (wanted := as_names(covariate_names)) and set(wanted) <= set(table.columns):
+            table, covariates = table.drop(columns=wanted), table[wanted]
     counts, by_id = as_counts(table, feature_ids), has_sample_ids(table)
     if not by_id and isinstance(outcome, pd.Series | pd.DataFrame) and outcome.index.is_unique:
         by_position(outcome, counts.sample_ids, "outcome")

@@ -23,8 +23,14 @@ _LEAVE_OUT = "Name only the true covariates in covariate_columns (--p-covariate-
 _GIVE_AS_GROUPS = "If it names subjects, give it as groups instead."
 
 
+def as_names(names: Sequence[str] | None) -> list[str]:
+    """One name may be given without a list."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
 def select_columns(frame: pd.DataFrame | None, names: Sequence[str] | None) -> pd.DataFrame | None:
     """The covariates in ``names``, or all of them, in the order of their names."""
+    names = as_names(names)
     if frame is None:
         if names:
             raise ValueError(
@@ -33,7 +39,7 @@ def select_columns(frame: pd.DataFrame | None, names: Sequence[str] | None) -> p
             )
         return None
     frame = pd.DataFrame(frame).rename(columns=str)
-    if absent := [name for name in names or [] if name not in frame]:
+    if absent := [name for name in names if name not in frame]:
         raise ValueError(f"The covariates have no column {some(absent)}. They have {some(frame.columns, 20)}.")
     if frame.columns.has_duplicates:
         raise ValueError(f"The covariates have more than one column {some(frame.columns[frame.columns.duplicated()])}.")

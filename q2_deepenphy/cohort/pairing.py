@@ -17,6 +17,9 @@ from ..notes import some, warn
 Column: TypeAlias = pd.Series | pd.DataFrame | Mapping[str, object] | ArrayLike
 """One value for each sample, in any form that ``as_column`` reads."""
 
+_TYPES = "#q2:types"
+"""The row of a QIIME 2 metadata file that declares each column's type. pandas takes it for a sample."""
+
 
 class Paired(NamedTuple):
     """``values`` has a row for each sample, blank unless ``found``. ``spare`` ids belong to no sample."""
@@ -104,6 +107,8 @@ def pair(
     ['well', 'ill']
     """
     rows = index_by_ids(values, sample_ids) if isinstance(values, pd.DataFrame) else as_column(values, sample_ids, role)
+    if _TYPES in rows.index:
+        rows = rows.apply(_as_declared) if isinstance(rows, pd.DataFrame) else _as_declared(rows)
     ids, wanted = as_text(rows.index), as_text(sample_ids)
     if ids.equals(wanted) or _goes_by_position(rows.index, sample_ids, role):
         return Paired(rows.set_axis(sample_ids), np.ones(len(rows), bool), ids[:0])
@@ -129,6 +134,15 @@ def pair(
             f"{misspelt or _other_cause(lost, spare, role)}"
         )
     return Paired(rows[is_wanted].set_axis(ids[is_wanted]).reindex(wanted).set_axis(sample_ids), found, spare)
+
+
+def _as_declared(column: pd.Series) -> pd.Series:
+    """A column without its declared type, which made pandas read its numbers as text."""
+    values = column.drop(_TYPES)
+    if str(column[_TYPES]).casefold() != "numeric":
+        return values
+    numbers = pd.to_numeric(values, errors="coerce")
+    return numbers if numbers.count() == values.count() else values
 
 
 def _goes_by_position(own: pd.Index, sample_ids: pd.Index, role: str) -> bool:

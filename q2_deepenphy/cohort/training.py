@@ -17,6 +17,7 @@ from .matching import clean_profile, match_features
 from .outcome import Outcome
 from .pairing import Column, as_column, as_text, is_many, may_be_row_numbers, pair
 from .samples import Samples
+from .strays import refuse_strays, warn_of_strays
 
 MIN_SAMPLES = 10
 
@@ -72,7 +73,10 @@ def build_cohort(
         unusable["with no group, so they might leak into validation"] = pd.isna(group_labels)
     rows, notes = _usable_rows(ids, found, spare, unusable)
 
-    counts, tree, tree_notes = match_features(counts.take(rows), tree, unit_lengths=unit_lengths)
+    counts = counts.take(rows)
+    refuse_strays(counts, column.iloc[rows])
+    counts, tree, tree_notes = match_features(counts, tree, unit_lengths=unit_lengths)
+    warn_of_strays(counts, tree)
     group_codes, copy_notes = group_copies(counts, pd.factorize(group_labels[rows])[0])
     checked = kind.checked(column.iloc[rows], group_codes, keep_outliers=keep_outliers)
     notes += copy_notes + checked.notes(counts.sample_ids)

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,3 +172,24 @@ def test_new_samples_that_cannot_be_predicted(regressor, cohort):
     np.testing.assert_allclose(
         regressor.predict(table, skip_empty_samples=True), np.delete(regressor.predict(cohort.table), 1)
     )
+
+
+def test_columns_that_are_no_microbe(cohort):
+    table, bmi = cohort.table, cohort.metadata["bmi"]
+    with pytest.raises(ValueError, match="'bmi' is also a column of the table"):
+        build(cohort, bmi, classify=False, table=table.join(bmi))
+    with pytest.raises(ValueError, match="'Total' is the sum of all the others"):
+        build(cohort, bmi, classify=False, table=table.assign(Total=table.sum(axis=1)))
+    with pytest.warns(DeepEnPhyWarning, match="Every sample has 'age', for which"):
+        build(cohort, bmi, classify=False, table=table.assign(age=cohort.metadata["age"], rare=np.arange(120) % 2))
+
+
+@pytest.mark.parametrize("index_col", [0, None])
+def test_the_row_of_declared_types_is_no_sample_and_keeps_numbers_numbers(cohort, index_col):
+    rows = "".join(f"{name},{k % 4},{k % 3}\n" for k, name in enumerate(cohort.table.index))
+    frame = pd.read_csv(io.StringIO(f"id,score,batch\n#q2:types,numeric,categorical\n{rows}"), index_col=index_col)
+    built = build(cohort, cohort.metadata["status"], covariates=frame)
+    assert {name: set(column) for name, column in built.samples.covariates.items()} == {
+        "batch": {"0", "1", "2"},
+        "score": {0, 1, 2, 3},
+    }

@@ -69,3 +69,10 @@ def test_a_decimal_comma_is_not_a_category(cohort):
     covariates.iloc[0] = "41,5"
     with pytest.raises(ValueError, match="'age' should hold numbers, but has '41,5'"):
         DeepEnPhyRegressor(cohort.tree, **QUICK).fit(cohort.table, cohort.metadata["bmi"], covariates=covariates)
+
+
+def test_one_covariate_needs_no_list(cohort):
+    table, tree, metadata, _ = cohort
+    model = DeepEnPhyRegressor(tree, covariate_columns="age", **QUICK)
+    assert model.fit(table, metadata["bmi"], covariates=metadata).model_.covariate_names == ["age"]
+    assert model.fit(table.join(metadata["age"]), metadata["bmi"]).model_.covariate_names == ["age"]
