@@ -62,6 +62,11 @@ def test_a_newer_format_is_refused():
         read_model(repack({"format_version": 99}, {}))
 
 
+def test_an_artifact_is_not_called_damaged():
+    with pytest.raises(ModelFileError, match="is a QIIME 2 artifact.*qiime tools export"):
+        load("sample_estimator.qza")
+
+
 def test_pickles_are_refused():
     description, arrays = unpack(SAVED / "v1-auto-regressor.tar")
     with pytest.raises(ModelFileError, match="damaged"):

@@ -69,6 +69,11 @@ def write_model_file(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def read_model_file(path: str | os.PathLike[str]) -> Model:
+    if Path(path).suffix == ".qza":
+        raise ModelFileError(
+            f"{os.fspath(path)!r} is a QIIME 2 artifact. Unpack it with `qiime tools export`, and open the "
+            "sklearn_pipeline.tar that this gives."
+        )
     with open(path, "rb") as file:
         return read_model(file)
 
