@@ -16,6 +16,8 @@ MAX_CLADES = 50
 MAX_Q = 0.05
 MIN_EFFECT = 0.01
 """As a share of how far the microbes move a prediction on average."""
+MIN_BESIDE_LARGEST = 0.05
+"""Beside one strong clade, a model leans a little on many that merely go with it."""
 MIN_STEADINESS = 0.5
 _SIZE_POWER, _STRENGTH_POWER = 0.03, 3
 """By effect alone the root would always win."""
@@ -114,4 +116,5 @@ def choose_clades(tree: Tree, pushes: Pushes, association: Association | None, p
     while len(chosen) < MAX_CLADES and scores.max() > 0:
         chosen.append(best := int(scores.argmax()))
         scores[(nodes < tree.stop[best]) & (tree.stop > best)] = 0
-    return chosen
+    largest = pushes.effect[chosen].max(initial=0)
+    return [node for node in chosen if pushes.effect[node] >= MIN_BESIDE_LARGEST * largest]

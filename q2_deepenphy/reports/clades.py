@@ -104,10 +104,10 @@ def _add_leaders(page: Page, clades: pd.DataFrame, strata: list[Stratum], target
 
 def _add_table(page: Page, clades: pd.DataFrame, strata: list[Stratum]) -> None:
     rule = "The model relies on each" + (", and the training samples show the same direction" if strata else "")
-    limit = f" The list stops at {MAX_CLADES}." * (len(clades) == MAX_CLADES)
     page.section(
         counted(len(clades), "supported clade" if strata else "clade"),
-        f"{rule}.{limit} Click a name for its members and their shares of the effect. Searching finds members too.",
+        f"{rule}. At most {MAX_CLADES} are listed. Click a name for its members and their shares of the effect. "
+        "Searching finds members too.",
     )
     table = pd.DataFrame(
         {
