@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from ..cohort import columns
 from ..cohort.counts import Counts
-from ..cohort.outcome import ClassOutcome, NumberOutcome
+from ..cohort.outcome import ClassOutcome, NumberOutcome, Outcome
 from ..cohort.pairing import pair
 from ..model.folds import assign_folds
 from .baseline_names import Role
@@ -42,7 +42,7 @@ class Confounder:
     def alone(self, ours: Scored, fold: np.ndarray) -> Scored:
         """A linear model of only this, cross-validated on our ``fold`` if that can be done, else on five new ones."""
         classify, scored = ours.metric != "R²", ours
-        outcome = NumberOutcome("", ours.truth)
+        outcome: Outcome = NumberOutcome("", ours.truth)
         if classify:
             outcome = ClassOutcome("", ours.truth, np.arange(ours.values.shape[1]))
         if not (ours.levelled or ours.reference.any()):

@@ -90,7 +90,7 @@ def _confounders(result: Evaluation) -> list[str]:
         alike = "of similar depth" if each.role == "depth" else f"of the same {result.subgroups_name}"
         sentences.append(f"Beware: {each.name} predicts {result.outcome_name}, at {with_interval(each.score)}.")
         if np.isnan(each.adjusted.value):
-            sentences.append(f"Samples {alike} never differ in it, so the microbiome's part cannot be told apart.")
+            sentences.append(f"Samples {alike} all have one outcome, so the microbiome cannot be told from it.")
         else:
             ending = ", so it may have learned nothing else" * each.explains_ours
             sentences.append(f"Among samples {alike} the model scores {with_interval(each.adjusted)}{ending}.")

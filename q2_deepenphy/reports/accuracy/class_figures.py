@@ -23,11 +23,9 @@ def roc(curves: Mapping[str, Curves], score: Estimate, areas: Mapping[str, float
         tables = []
         for position, (name, points) in enumerate({OURS: own.points, **own.baselines}.items()):
             false, true = 1 - points["specificity"], points["sensitivity"]
-            style = {"color": PALETTE[position % len(PALETTE)], "linewidth": 0.9, "zorder": 2}
-            label = f"{name}: {areas[name]:.2f}"
-            if name == OURS:
-                style, label = style | {"linewidth": 1.7, "zorder": 3}, f"{label} ({score.low:.2f}–{score.high:.2f})"
-            axes.plot(false, true, label=label, **style)
+            ours, colour = name == OURS, PALETTE[position % len(PALETTE)]
+            label = f"{name}: {areas[name]:.2f}" + f" ({score.low:.2f}–{score.high:.2f})" * ours
+            axes.plot(false, true, label=label, color=colour, linewidth=1.7 if ours else 0.9, zorder=2 + ours)
             tables.append(points.drop(columns="precision").assign(model=name, **{_FALSE: false, _TRUE: true}))
         if own.band is None:
             axes.text(1, 0, f"AUC {own.area:.2f}", ha="right", va="bottom")
