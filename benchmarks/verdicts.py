@@ -12,8 +12,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
-from q2_deepenphy.evaluation import intervals, planning, verdicts
-from q2_deepenphy.evaluation.scored import arrange
+from q2_deepenphy.evaluation import planning, verdicts
+from q2_deepenphy.evaluation.scored import combined
+from q2_deepenphy.evaluation.tasks import kind_of_outcome
 
 
 @dataclass(frozen=True)
@@ -113,17 +114,19 @@ def run(study, learner, rng):
         folds = planning.plan_folds(outcome, groups, seed=int(rng.integers(2**31)), **plan)
     penalty = 50.0 if study.effect else rng.choice([1.0, 50.0, 1e5])
     rows, sizes = np.concatenate([fold.tested for fold in folds]), [len(fold.tested) for fold in folds]
-    scored = arrange(
-        "ROC-AUC" if study.classes else "R²",
-        outcome.values[rows],
-        np.concatenate([learner(x, outcome, groups, fold, penalty) for fold in folds]),
-        groups=groups[rows],
-        repeat=np.repeat([fold.repeat for fold in folds], sizes),
-        fold=np.repeat([fold.name for fold in folds], sizes),
-        named=named is not None,
+    repeat = np.repeat([fold.repeat - 1 for fold in folds], sizes)
+    values = np.concatenate([learner(x, outcome, groups, fold, penalty) for fold in folds])
+    classes = {"labels": list(map(str, range(study.classes))), "called": values.argmax(1)} if study.classes else {}
+    scored = kind_of_outcome(outcome)(
+        truth=outcome.values[rows],
+        values=values,
+        groups=combined(groups[rows]),
+        repeat=repeat,
+        fold=np.repeat(np.arange(len(folds)), sizes),
         overlap=float(len(folds) > study.repeats),
-    )
-    score = intervals.main_score(scored)
+        **classes,
+    ).arranged(named=named is not None)
+    score = scored.estimate()
     verdict, draws = verdicts.judge(scored, score), scored.replicates[study.repeats + 1 :]
     draws = draws[np.isfinite(draws)]
     return {

@@ -17,7 +17,7 @@ TITLES = {
     "shuffled-tree": "DeepEn-Phy, shuffled tree",
 }
 PRIOR, WITHOUT_PRIOR = "Prior alone", "DeepEn-Phy without the prior"
-WITHOUT_PANEL = "DeepEn-Phy, all features"
+WITHOUT_PANEL = "DeepEn-Phy on all features"
 
 Role = Literal["rival", "covariates", "prior", "without-prior", "without-panel", "depth", "subgroups"]
 ROLES: dict[str, Role] = {

@@ -1,10 +1,8 @@
 """How far chance alone moves a score, with the predictions held as they are."""
 
 import numpy as np
-from scipy.stats import rankdata
 
-from ..model.objectives.roc import scored_classes, totals
-from . import metrics
+from ..model.objectives.roc import totals
 from .scored import Scored, combined
 
 
@@ -14,31 +12,8 @@ def null_variance(scored: Scored) -> float:
     Unlike a bootstrap, this knows that ranking one case first, or three cages rightly, is often luck.
     """
     own = scored.take(np.flatnonzero(scored.repeat == 0))
-    strata, sizes = own.strata, np.bincount(own.strata)
-    if own.metric == "R²":
-        outcome, terms = (_unit(metrics.centred(values, strata))[:, None] for values in own.numbers)
-        floor = 1 / max(len(own) - len(sizes), 1)
-        return max(_dealt_variance(terms, outcome, own.groups, strata), floor)
-
-    codes = scored_classes(own.values.shape[1])
-    outcome = np.column_stack([metrics.centred((own.truth == code) * 1.0, strata) for code in codes])
-    pairs = (outcome**2).sum(0)
-    if not (present := pairs > 0).any():
-        return np.inf
-    if own.metric == "ROC-AUC":
-        scores = rankdata(strata[:, None] * len(own) + rankdata(own.values[:, codes], "min", axis=0), axis=0)
-        scores = scores / sizes[strata, None]
-    else:
-        scores = own.values[:, codes] / (2 if len(codes) == 1 else 1)
-    scale = present / np.where(present, pairs, 1) / present.sum()
-    terms = np.column_stack([metrics.centred(column, strata) for column in scores.T]) * scale
-    # Equal predictions cannot vary, yet they make no study larger.
-    floor = (scale**2 * pairs).sum() / (12 if own.metric == "ROC-AUC" else 4 * own.values.shape[1] ** 2)
-    return max(_dealt_variance(terms, outcome, own.groups, strata), floor)
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    return values / (np.linalg.norm(values) or 1)
+    terms, outcome, least = own.chance_terms()
+    return max(_dealt_variance(terms, outcome, own.groups, own.strata), least)
 
 
 def _dealt_variance(terms: np.ndarray, outcome: np.ndarray, groups: np.ndarray, strata: np.ndarray) -> float:

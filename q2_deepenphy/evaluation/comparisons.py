@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from . import intervals, measures, verdicts
+from . import intervals, verdicts
 from .baseline_names import Role
-from .intervals import Estimate
-from .scored import Scored
+from .scored import Estimate, Scored
 from .verdicts import Standing, Verdict
 
 
@@ -42,35 +41,28 @@ def compare(
     name: str, role: Role, theirs: Scored, ours: Scored, our_verdict: Verdict, levels: np.ndarray | None = None
 ) -> Comparison:
     """Both are resampled by the same draws. ``levels`` are a confounder's."""
-    score, lead = intervals.main_score(theirs), intervals.amount(ours, ours.replicates - theirs.replicates)
+    score, lead = theirs.estimate(), intervals.amount(ours, ours.replicates - theirs.replicates)
     verdict = verdicts.judge(theirs, score)
     standing, adjusted, explains = verdicts.standing(lead, our_verdict, verdict), None, False
     if levels is not None and verdict == "signal":
-        adjusted = intervals.main_score(ours.within(levels))
+        adjusted = ours.within(levels).estimate()
         explains = standing != "ahead" and not adjusted.low > ours.chance
-    return Comparison(name, role, score, verdict, lead, standing, measures.plain_scores(theirs), adjusted, explains)
+    return Comparison(name, role, score, verdict, lead, standing, theirs.plain_scores(), adjusted, explains)
 
 
-def score_parts(scored: Scored, parts: pd.DataFrame, called: np.ndarray | None, positive: int | None) -> pd.DataFrame:
+def score_parts(scored: Scored, parts: pd.DataFrame) -> pd.DataFrame:
     """A row for each combination of the columns of ``parts``, with its ``n_samples`` and scores."""
     table = []
     for key, rows in parts.reset_index(drop=True).groupby(list(parts), sort=False).groups.items():
-        own = scored.take(rows := np.asarray(rows))
+        own = scored.take(np.asarray(rows))
         if own.n_groups == 1:
             own = replace(own, groups=np.arange(len(own)))
         if "fold" in parts:
             own = replace(own, overlap=0.0)
-        n_repeats = own.repeat.max() + 1
         row = dict(zip(parts, key if isinstance(key, tuple) else [key], strict=True))
-        row |= {"n_samples": round(len(own) / n_repeats), **intervals.main_score(own)._asdict()}
-        if scored.metric == "R²":
-            errors = own.values[:, 0] - own.truth
-            row |= {"rmse": np.sqrt(np.mean(errors**2)), "mean_error": errors.mean()}
-        elif called is not None and positive is not None:
-            is_case, is_called = own.truth == positive, pd.Series(called[rows] == positive)
-            row |= {"n_positive": round(is_case.sum() / n_repeats)}
-            row |= {"sensitivity": is_called[is_case].mean(), "specificity": 1 - is_called[~is_case].mean()}
-        table.append(row)
+        table.append(
+            row | {"n_samples": round(len(own) / own.n_repeats)} | own.estimate()._asdict() | own.part_scores()
+        )
     return pd.DataFrame(sorted(table, key=lambda row: [_reading_order(str(row[name])) for name in parts]))
 
 

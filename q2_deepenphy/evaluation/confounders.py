@@ -1,6 +1,6 @@
 """Whether something other than the microbiome, such as sequencing depth or the batch, predicts the outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,10 @@ from scipy.stats import rankdata
 
 from ..cohort import columns
 from ..cohort.counts import Counts
-from ..cohort.outcome import ClassOutcome, NumberOutcome, Outcome
 from ..cohort.pairing import pair
 from ..model.folds import assign_folds
 from .baseline_names import Role
-from .scored import Scored, arrange, combined
+from .scored import Scored, combined
 
 MAX_SUBGROUPS = 100
 _MAX_NUMBERED_SUBGROUPS = 20
@@ -39,30 +38,20 @@ class Confounder:
         levels = combined(subgroups.to_numpy())
         return cls(str(subgroups.name), "subgroups", np.eye(levels.max() + 1)[levels], levels)
 
-    def alone(self, ours: Scored, fold: np.ndarray) -> Scored:
-        """A linear model of only this, cross-validated on our ``fold`` if that can be done, else on five new ones."""
-        classify, scored = ours.metric != "R²", ours
-        outcome: Outcome = NumberOutcome("", ours.truth)
-        if classify:
-            outcome = ClassOutcome("", ours.truth, np.arange(ours.values.shape[1]))
-        if not (ours.levelled or ours.reference.any()):
-            fold = assign_folds(outcome, ours.groups, np.ones(min(5, ours.n_groups)), np.random.default_rng(0))
-            plan = {"groups": ours.groups, "repeat": ours.repeat, "fold": fold}
-            scored = arrange(ours.metric, ours.truth, ours.values, **plan, named=False, overlap=1.0)
-        y, fold = outcome.matrix, combined(ours.repeat, fold)
-        values = np.tile(y.mean(0), (len(y), 1))
-        for code in range(fold.max() + 1):
-            tested = fold == code
+    def alone(self, ours: Scored) -> Scored:
+        """A linear model of only this, cross-validated on our folds if that can be done, else on five new ones."""
+        scored, y = ours, ours.outcome.matrix
+        if not ours.has_usable_folds:
+            fold = assign_folds(ours.outcome, ours.groups, np.ones(min(5, ours.n_groups)), np.random.default_rng(0))
+            scored = replace(ours, fold=combined(ours.repeat, fold), overlap=1.0).arranged(named=False)
+        means, deviations = np.tile(y.mean(0), (len(y), 1)), np.zeros(y.shape)
+        for code in range(scored.fold.max() + 1):
+            tested = scored.fold == code
             if (training := ~tested & (ours.repeat == ours.repeat[tested][0])).any():
                 x = self.inputs - self.inputs[training].mean(0)
                 slopes = np.linalg.solve(x[training].T @ x[training] + np.eye(x.shape[1]), x[training].T @ y[training])
-                values[tested] = (y if classify else y[training]).mean(0) + x[tested] @ slopes
-        if classify:
-            values = values.round(12).clip(1e-3)
-            values /= values.sum(1, keepdims=True)
-        if ours.metric == "Balanced accuracy":
-            values = np.eye(y.shape[1])[(values - y.mean(0)).argmax(1)]
-        return scored.changed(values=values)
+                means[tested], deviations[tested] = y[training].mean(0), x[tested] @ slopes
+        return scored.with_linear(means, deviations)
 
 
 def sequencing_depths(counts: Counts) -> np.ndarray:

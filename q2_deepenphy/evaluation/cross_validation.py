@@ -18,23 +18,12 @@ from ..model.fitting import described, fit_model
 from ..model.objectives import Classes, Numbers
 from ..model.options import Options
 from ..model.parts.prior import Prior
-from . import baselines
 from .baseline_names import OURS, PRIOR, TITLES, WITHOUT_PANEL, WITHOUT_PRIOR
+from .baselines import BASELINES, ClassSplit, NumberSplit
 from .planning import Fold
-from .popphy import popphy_cnn
 from .records import FoldResult
 from .request import Request, class_labels
 from .scored import combined
-
-_BASELINES = {
-    "random-forest": baselines.random_forest,
-    "ridge": baselines.ridge,
-    "covariates": baselines.covariates_alone,
-    "gradient-boosting": baselines.gradient_boosting,
-    "lasso": baselines.lasso,
-    "mlp": baselines.mlp,
-    "popphy-cnn": popphy_cnn,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +106,9 @@ class CrossValidation:
         request, test = self.request, self.cohort.samples.take(fold.tested)
         with using_threads(machine.n_jobs) as threads:
             balanced = request.options.class_weight == "balanced"
-            split = baselines.Split(self.cohort.take(fold.training), test, request.seed, threads, balanced)
-            predictions = {TITLES[name]: _BASELINES[name](split) for name in request.baselines if name in _BASELINES}
+            kind = ClassSplit if request.classify else NumberSplit
+            split = kind(self.cohort.take(fold.training), test, request.seed, threads, balanced)
+            predictions = {TITLES[name]: BASELINES[name](split) for name in request.baselines if name in BASELINES}
         if self.prior is not None:
             order = [self.prior.model.objective.labels.index(label) for label in class_labels(self.cohort)]
             predictions[PRIOR] = self.prior.predict(test, machine)[:, order or [0]]

@@ -4,46 +4,30 @@ In cross-validation each pair of samples counts twice, as each helps to predict 
 a score's variance, and a bootstrap of the predictions cannot see it. The excess fades as the model gains skill.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import stdtrit
-from scipy.stats import rankdata
 
-from . import metrics
 from .chance import null_variance
-from .scored import Scored
+from .scored import Estimate, Scored
 
 _Z = 1.959964
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-UNKNOWN = Estimate(np.nan, np.nan, np.nan)
-
-
-def main_score(scored: Scored) -> Estimate:
-    """Each end is the further of two: one from how far chance moves the score, and one from the bootstrap."""
-    value = float(scored.replicates[0])
-    if np.isnan(value):
-        return UNKNOWN
-    if scored.metric == "R²":
-        return _r_squared(scored)
+def share_above_chance(scored: Scored) -> Estimate:
+    """For a main score from 0 to 1. Each end is the further of chance's and the bootstrap's."""
+    if np.isnan(value := float(scored.replicates[0])):
+        return _UNKNOWN
     spread = null_variance(scored) * _dependence(scored) + _between_repeats(scored, scored.replicates)
     _, low, high = _wilson(value, scored.chance * (1 - scored.chance) / spread)
     reach = _Z * np.sqrt(_variance(scored, scored.replicates, scored.overlap) * _dependence(scored))
     return Estimate(value, float(max(min(low, value - reach), 0)), float(min(max(high, value + reach), 1)))
 
 
-def correlation(scored: Scored) -> Estimate:
-    """Of a regression's predictions with the truth; as the main score, with Fisher's transformation for chance."""
-    replicates = metrics.correlation(*scored.numbers, scored.weights, scored.strata)
+def correlation(scored: Scored, replicates: np.ndarray) -> Estimate:
+    """The same, with Fisher's transformation for chance's part."""
     if np.isnan(value := float(replicates[0])):
-        return UNKNOWN
+        return _UNKNOWN
     size = 1 / null_variance(scored) - 2
     reach = _Z * np.sqrt(_variance(scored, replicates, scored.overlap) * _dependence(scored))
     spread = _dependence(scored) / size + _between_repeats(scored, replicates) if size > 0 else np.inf
@@ -51,18 +35,22 @@ def correlation(scored: Scored) -> Estimate:
     return Estimate(value, float(max(min(low, value - reach), -1)), float(min(max(high, value + reach), 1)))
 
 
-def rank_correlation(scored: Scored) -> Estimate:
-    """Spearman's, which a few extreme values cannot hide."""
-    ranks = {"truth": rankdata(scored.truth), "values": rankdata(scored.values, axis=0)}
-    return correlation(scored.changed(**ranks, reference=np.zeros(len(scored))))
+def percentiles(scored: Scored) -> Estimate:
+    """The bootstrap's, for a main score whose spread is lopsided."""
+    value, (draws, stretch) = float(scored.replicates[0]), _draws(scored, scored.replicates)
+    if np.isinf(stretch):
+        return Estimate(value, np.nan, np.nan)
+    between = _Z * np.sqrt(_between_repeats(scored, scored.replicates))
+    down, up = np.hypot(stretch * (np.quantile(draws, [0.025, 0.975]) - value), between)
+    return Estimate(value, float(value - down), float(value + up))
 
 
 def share(scored: Scored, replicates: np.ndarray, among: np.ndarray | None = None) -> Estimate:
     """Wilson's interval for a share of all rows, or of those ``among``, such as a sensitivity."""
     value, among = float(replicates[0]), np.ones(len(scored), bool) if among is None else among
     if np.isnan(value):
-        return UNKNOWN
-    size, spread = among.sum() / (scored.repeat.max() + 1), _variance(scored, replicates)
+        return _UNKNOWN
+    size, spread = among.sum() / scored.n_repeats, _variance(scored, replicates)
     if not 1e-9 < value < 1 - 1e-9:
         # When all are right, the bootstrap cannot tell how alike a group's samples are.
         size = len(np.unique(scored.groups[among]))
@@ -83,7 +71,7 @@ def amount(scored: Scored, replicates: np.ndarray, *, positive: bool = False) ->
 
 
 def repeat_scores(scored: Scored, replicates: np.ndarray) -> np.ndarray:
-    return replicates[1 : scored.repeat.max() + 2]
+    return replicates[1 : scored.n_repeats + 1]
 
 
 def _draws(scored: Scored, replicates: np.ndarray, overlap: float = 0) -> tuple[np.ndarray, float]:
@@ -91,7 +79,7 @@ def _draws(scored: Scored, replicates: np.ndarray, overlap: float = 0) -> tuple[
 
     Groups that trained each other's models agree too well, so an ``overlap`` of 1 halves their degrees of freedom.
     """
-    draws, n = replicates[scored.repeat.max() + 2 :], scored.n_groups
+    draws, n = replicates[scored.n_repeats + 1 :], scored.n_groups
     draws = draws[np.isfinite(draws)]
     if len(draws) < 2 or (freedom := (n - 1) / (1 + overlap)) < 1:
         return draws, np.inf
@@ -110,12 +98,7 @@ def _between_repeats(scored: Scored, replicates: np.ndarray) -> float:
 
 def _dependence(scored: Scored) -> float:
     """How many times larger the variance is than for independent predictions."""
-    score, chance = scored.replicates[0], scored.chance
-    skill = np.clip(np.nan_to_num((score - chance) / (1 - chance)), 0, 1) if chance < 1 else 0
-    if scored.metric != "R²":
-        # Two cases only ever predict each other, however well.
-        skill = skill**2 * max(1 - (2 / scored.n_rarest) ** 2, 0)
-    return float(1 + scored.overlap * (1 - skill))
+    return 1 + scored.overlap * scored.unexplained
 
 
 def _wilson(value: float, size: float) -> Estimate:
@@ -123,19 +106,3 @@ def _wilson(value: float, size: float) -> Estimate:
     middle = (size * value + _Z**2 / 2) / (size + _Z**2)
     reach = _Z * np.sqrt(size * value * (1 - value) + _Z**2 / 4) / (size + _Z**2)
     return Estimate(value, float(np.clip(middle - reach, 0, value)), float(np.clip(middle + reach, value, 1)))
-
-
-def _r_squared(scored: Scored) -> Estimate:
-    """Chance's part comes from the correlation: R² is its square, less a loss to a wrong scale or level."""
-    value, (draws, stretch) = float(scored.replicates[0]), _draws(scored, scored.replicates)
-    if np.isinf(stretch):
-        return Estimate(value, np.nan, np.nan)
-    between = _Z * np.sqrt(_between_repeats(scored, scored.replicates))
-    down, up = np.hypot(stretch * (np.quantile(draws, [0.025, 0.975]) - value), between)
-    own = correlation(scored)
-    loss = max(own.value, 0) ** 2 - value
-    low, high = min(value - down, own.low * abs(own.low) - max(loss, 0)), max(value + up, max(own.high, 0) ** 2 - loss)
-    if scored.reference.any():
-        # Beating the other folds' mean shows nothing if the predictions do not also beat the mean of all.
-        low = min(low, metrics.r_squared(scored.truth, scored.values[:, 0], scored.weights[:1])[0])
-    return Estimate(value, float(low), float(min(high, 1)))

@@ -61,6 +61,10 @@ def centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
     return values - (np.bincount(strata, values) / np.maximum(np.bincount(strata), 1))[strata]
 
 
+def centred_columns(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    return np.column_stack([centred(column, strata) for column in values.T])
+
+
 def variation(values: np.ndarray, weights: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """The sum of squares within strata; 0 where it is only rounding."""
     squares = comoment(values, values, weights, strata)

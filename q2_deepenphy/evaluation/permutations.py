@@ -8,16 +8,15 @@ One solution of each fold's equations serves all permutations.
 import numpy as np
 import pandas as pd
 
-from ..cohort.outcome import ClassOutcome
 from ..cohort.training import Cohort
 from ..compute.devices import Machine
 from ..compute.threads import using_threads
 from ..features.covariates import Covariate
 from ..features.views import CladeTotals
-from ..model.objectives.roc import roc_auc
 from . import metrics
 from .records import PermutationTest
 from .scored import combined, folds_mix_outcomes
+from .tasks import kind_of_outcome
 
 _N_FOLDS, _MAX_COMPONENTS, _CHUNK = 10, 256, 100
 
@@ -32,14 +31,13 @@ def permutation_test(
 
 def _test(cohort: Cohort, count: int, seed: int, named: np.ndarray | None) -> PermutationTest:
     rng, outcome, groups = np.random.default_rng([seed, 3]), cohort.outcome, cohort.groups
-    classify, strata = isinstance(outcome, ClassOutcome), np.zeros(len(cohort), int)
-    if named is not None and folds_mix_outcomes(outcome.values, named, classify=classify):
+    kind, strata = kind_of_outcome(outcome), np.zeros(len(cohort), int)
+    if named is not None and folds_mix_outcomes(outcome.matrix, named):
         strata = combined(named)
     elif named is not None:
         groups = combined(np.where(pd.isna(named), groups, named))
     fold = (strata if strata.any() else rng.permutation(groups.max() + 1)[groups]) % _N_FOLDS
-    x = _components(cohort, rng)
-    x = np.column_stack([metrics.centred(column, strata) for column in x.T])
+    x = metrics.centred_columns(_components(cohort, rng), strata)
     learners = [(fold == code, *_ridge(x, fold == code)) for code in np.unique(fold)]
 
     def scores(sources: list[np.ndarray]) -> list[float]:
@@ -47,10 +45,8 @@ def _test(cohort: Cohort, count: int, seed: int, named: np.ndarray | None) -> Pe
         predicted = np.empty_like(y)
         for tested, inputs, slopes in learners:
             predicted[tested] = inputs @ (slopes @ y[~tested])
-        weights, pairs = np.ones((1, len(y))), zip(sources, np.hsplit(predicted, len(sources)), strict=True)
-        if classify:
-            return [roc_auc(outcome.values[source], own, weights, strata)[0] for source, own in pairs]
-        return [metrics.correlation(outcome.values[source], own[:, 0], weights, strata)[0] for source, own in pairs]
+        pairs = zip(sources, np.hsplit(predicted, len(sources)), strict=True)
+        return [kind.association(outcome.values[source], own, strata) for source, own in pairs]
 
     permuted: list[float] = []
     while len(permuted) < count:

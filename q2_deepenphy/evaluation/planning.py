@@ -103,7 +103,7 @@ def _spare(
     if (
         not isinstance(outcome, ClassOutcome)
         or len(sets) == 1
-        or folds_mix_outcomes(truth[scored], fold[scored], classify=True)
+        or folds_mix_outcomes(outcome.matrix[scored], fold[scored])
     ):
         return spared
     # First go the largest sets of samples that share a class, and then single samples.

@@ -128,6 +128,10 @@ class Study:
     notes: list[Note] = field(default_factory=list)
 
     @property
+    def folds_unknown(self) -> bool:
+        return self.kind in ("unknown", "unknown-folds")
+
+    @property
     def has_folds(self) -> bool:
         return self.kind in ("random-folds", "named-folds", "test-set")
 

@@ -1,92 +1,111 @@
-"""One model's predictions beside the truth, with which of them may be compared."""
+"""One model's predictions beside the truth, with which of them may be compared. ``tasks`` holds the kinds."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ..model.objectives.roc import roc_auc
+from ..cohort.outcome import Outcome
+from ..notes import Note
 from . import metrics
+from .records import Study
+
+if TYPE_CHECKING:
+    from .stack import Stack
+    from .tasks.diagnostics import Curves
 
 Metric = Literal["ROC-AUC", "Balanced accuracy", "R²"]
+Self = TypeVar("Self", bound="Scored")
 
 _N_REPLICATES, _FEWEST_REPLICATES, _MAX_WEIGHTS = 400, 100, 10**7
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """A row for each prediction, so one for each sample and repeat.
+class Estimate(NamedTuple):
+    """A score and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scored(ABC):
+    """Each array has a row for each prediction, so one for each sample and repeat. Codes count from 0.
 
     Attributes
     ----------
-    truth : ndarray
-        Numbers, or positions among the classes.
-    values : ndarray
-        ``[rows, classes]`` probabilities, which are 0 or 1 under balanced accuracy, or ``[rows, 1]`` numbers.
-    groups, repeat : ndarray
-        What is resampled as a whole, and the cross-validation that made the prediction.
-    strata : ndarray
-        Rows are compared only within a stratum: a fold, or a whole repeat.
-    levelled : bool
-        Whether R² forgives an error that a whole stratum shares.
-    reference : ndarray
-        What is taken off truth and prediction before R²: the mean outcome that the row's model trained on, or 0.
+    truth, values : ndarray
+        Numbers and ``[rows, 1]`` predictions, or positions among the classes and ``[rows, classes]`` probabilities.
+    groups, repeat, fold : ndarray
+        What is resampled as a whole, and the cross-validation and the model that made the prediction.
+    levels : ndarray, optional
+        If given, rows are compared only within these, and otherwise within their repeat.
     overlap : float
         1 if the tested samples also trained each other's models, as in cross-validation; 0 for one test set.
     """
 
-    metric: Metric
+    metric: ClassVar[Metric]
+    useful_skill: ClassVar[float]
+    """The share of the way from chance to a perfect score that a study must rule out, to show that there is none."""
+
     truth: np.ndarray
     values: np.ndarray
     groups: np.ndarray
     repeat: np.ndarray
-    strata: np.ndarray
-    levelled: bool
-    reference: np.ndarray
-    overlap: float
+    fold: np.ndarray
+    levels: np.ndarray | None = None
+    overlap: float = 0.0
 
     def __len__(self) -> int:
         return len(self.truth)
 
-    def take(self, rows: np.ndarray) -> "Scored":
-        return replace(
-            self,
-            truth=self.truth[rows],
-            values=self.values[rows],
-            groups=combined(self.groups[rows]),
-            repeat=combined(self.repeat[rows]),
-            strata=combined(self.strata[rows]),
-            reference=self.reference[rows],
-        )
+    def arranged(self: Self, *, named: bool) -> Self:
+        """Decide which rows to compare, so that what models learned of the other folds' outcomes cannot count."""
+        if not self.has_several_folds:
+            return self
+        mixed = folds_mix_outcomes(self.outcome.matrix, self.fold)
+        # A study of cases only is one observation, however many samples it has.
+        own = replace(self, groups=self.fold) if named and not mixed else self
+        return own._across_folds(mixed=mixed, named=named)
 
-    def within(self, codes: np.ndarray) -> "Scored":
+    def take(self: Self, rows: np.ndarray) -> Self:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: own[rows] for name, own in arrays.items() if isinstance(own, np.ndarray)}
+        return replace(self, **arrays | {name: combined(arrays[name]) for name in ("groups", "repeat", "fold")})
+
+    def within(self: Self, codes: np.ndarray) -> Self:
         """Compare only the rows that also share one of ``codes``."""
-        return replace(self, strata=combined(self.strata, codes), levelled=True)
+        return replace(self, levels=combined(self.strata, codes))
+
+    def with_values(self: Self, values: np.ndarray) -> Self:
+        """Another model's predictions for the same rows, with the same bootstrap draws."""
+        other = replace(self, values=values)
+        vars(other)["weights"] = self.weights
+        return other
 
     @property
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
 
-    @cached_property
-    def n_rarest(self) -> int:
-        """How many groups have the class that the fewest have."""
-        return min(len(np.unique(self.groups[self.truth == code])) for code in np.unique(self.truth))
-
-    @cached_property
-    def chance(self) -> float:
-        return {"ROC-AUC": 0.5, "R²": 0.0, "Balanced accuracy": 1 / len(np.unique(self.truth))}[self.metric]
+    @property
+    def n_repeats(self) -> int:
+        return int(self.repeat.max()) + 1
 
     @property
-    def numbers(self) -> tuple[np.ndarray, np.ndarray]:
-        """A regression's truth and predictions, less the reference."""
-        return self.truth - self.reference, self.values[:, 0] - self.reference
+    def has_several_folds(self) -> bool:
+        return int(self.fold.max()) + 1 > self.n_repeats
+
+    @property
+    def useful(self) -> float:
+        return self.chance + self.useful_skill * (1 - self.chance)
 
     @cached_property
-    def balance(self) -> np.ndarray:
-        """Weights under which classes may be compared across strata."""
-        return metrics.balancing_weights(self.truth, self.strata)
+    def strata(self) -> np.ndarray:
+        """The sets of rows that may be compared with each other."""
+        return self.repeat if self.levels is None else combined(self.levels)
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -94,7 +113,7 @@ class Scored:
         n, count = self.n_groups, int(np.clip(_MAX_WEIGHTS // len(self), _FEWEST_REPLICATES, _N_REPLICATES))
         draws = np.random.default_rng(0).integers(n, size=(count, n))
         counts = np.bincount((draws * count + np.arange(count)[:, None]).ravel(), minlength=n * count)
-        repeats = self.repeat[:, None] == np.arange(self.repeat.max() + 1)
+        repeats = self.repeat[:, None] == np.arange(self.n_repeats)
         return np.hstack([np.ones((len(self), 1)), repeats, counts.reshape(n, -1)[self.groups]]).T
 
     @cached_property
@@ -102,18 +121,90 @@ class Scored:
         """The main score under each of ``weights``."""
         return self.score(self.weights)
 
-    def score(self, weights: np.ndarray) -> np.ndarray:
-        if self.metric == "ROC-AUC":
-            return roc_auc(self.truth, self.values, weights, self.strata)
-        if self.metric == "R²":
-            return metrics.r_squared(*self.numbers, weights, self.strata if self.levelled else None)
-        return metrics.balanced_accuracy(self.truth, self.values.argmax(1), weights * self.balance)
+    @staticmethod
+    @abstractmethod
+    def known_truth(truth: pd.Series, ids: pd.Index, study: Study) -> tuple[pd.Series, list[Note]]:
+        """The true outcomes of those ``ids`` that can be scored."""
 
-    def changed(self, **arrays: np.ndarray) -> "Scored":
-        """The same rows and bootstrap draws, with another model's ``values``, for instance."""
-        other = replace(self, **arrays)  # type: ignore[arg-type]
-        vars(other)["weights"] = self.weights
-        return other
+    @classmethod
+    @abstractmethod
+    def of(cls: type[Self], stack: "Stack", study: Study) -> Self:
+        """Our model's predictions, not yet ``arranged``."""
+
+    @staticmethod
+    @abstractmethod
+    def association(truth: np.ndarray, values: np.ndarray, strata: np.ndarray) -> float:
+        """How well ``values`` follow the truth, whatever their scale."""
+
+    @abstractmethod
+    def _across_folds(self: Self, *, mixed: bool, named: bool) -> Self:
+        """``mixed`` folds have enough to compare inside them."""
+
+    @property
+    @abstractmethod
+    def outcome(self) -> Outcome: ...
+
+    @property
+    @abstractmethod
+    def chance(self) -> float: ...
+
+    @property
+    @abstractmethod
+    def unexplained(self) -> float:
+        """From 1 for a model without skill to 0 for a perfect one."""
+
+    @abstractmethod
+    def score(self, weights: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def estimate(self) -> Estimate:
+        """Of the main score."""
+
+    @abstractmethod
+    def chance_terms(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Terms and outcomes ``[rows, columns]`` whose products sum to the score less chance; its least variance."""
+
+    @abstractmethod
+    def all_scores(self) -> tuple[dict[str, Estimate], dict[str, float]]:
+        """Every score, the main one first; and what no skill would score."""
+
+    @abstractmethod
+    def plain_scores(self) -> dict[str, float]:
+        """The scores beside the main one that any model has, without intervals."""
+
+    @abstractmethod
+    def part_scores(self) -> dict[str, float]:
+        """What a fold's or subgroup's row shows beside the main score."""
+
+    @abstractmethod
+    def predictions(self) -> dict[str, np.ndarray]:
+        """The columns of the table of samples."""
+
+    @abstractmethod
+    def with_linear(self: Self, means: np.ndarray, deviations: np.ndarray) -> Self:
+        """A linear model's predictions of ``outcome.matrix``: its training samples' ``means`` plus ``deviations``."""
+
+    @property
+    def has_usable_folds(self) -> bool:
+        """Whether a model that follows its training samples' mean can be scored fairly on these folds."""
+        return self.levels is not None
+
+    @property
+    def positive_class(self) -> str | None:
+        return None
+
+    def tracks_truth(self) -> bool:
+        """Whether something is there that the main score may hide."""
+        return False
+
+    def is_below_chance(self, score: Estimate) -> bool:
+        return False
+
+    def curves(self: Self, baselines: dict[str, Self]) -> dict[str, "Curves"]:
+        return {}
+
+    def coverage(self) -> pd.DataFrame | None:
+        return None
 
 
 def combined(*codes: np.ndarray) -> np.ndarray:
@@ -125,46 +216,11 @@ def combined(*codes: np.ndarray) -> np.ndarray:
     return result
 
 
-def folds_mix_outcomes(truth: np.ndarray, folds: np.ndarray, *, classify: bool) -> bool:
-    """Whether there is enough to compare inside the folds, as there is not in leave-one-out.
+def folds_mix_outcomes(outcome: np.ndarray, folds: np.ndarray) -> bool:
+    """Whether there is enough of an outcome's matrix to compare inside the folds, as there is not in leave-one-out.
 
     That is so if half of the samples are in a fold with several outcomes, or half of the variation lies within folds.
     """
-    folds, everyone = combined(folds), np.zeros(len(truth), int)
-    columns = [truth == code for code in np.unique(truth)] if classify else [truth]
-    inside, total = (
-        sum(metrics.centred(column.astype(float), strata) ** 2 for column in columns) for strata in (folds, everyone)
-    )
-    return bool((np.bincount(folds, inside) > 0)[folds].mean() >= 0.5 or np.sum(inside) >= np.sum(total) / 2)
-
-
-def arrange(
-    metric: Metric,
-    truth: np.ndarray,
-    values: np.ndarray,
-    *,
-    groups: np.ndarray,
-    repeat: np.ndarray,
-    fold: np.ndarray,
-    named: bool,
-    overlap: float,
-) -> Scored:
-    """Decide which rows to compare, so that what the folds' models learned of each other's outcomes cannot count.
-
-    Classes are compared within folds, and numbers within ``named`` folds, such as studies. Where the folds are too
-    small for that, classes are pooled, since ``planning`` gave their models equal class shares. Pooled numbers are
-    measured from the mean of the other folds.
-    """
-    classify, repeat, fold = metric != "R²", combined(repeat), combined(repeat, fold)
-    several = bool(fold.max() > repeat.max())
-    mixed = folds_mix_outcomes(truth, fold, classify=classify)
-    inside = several and mixed and (classify or named)
-    reference = np.zeros(len(truth))
-    if several and not inside and not classify:
-        others = [np.bincount(repeat, each)[repeat] - np.bincount(fold, each)[fold] for each in (truth, None)]
-        reference = others[0] / others[1]
-    # A study of cases only is one observation, however many samples it has.
-    units = fold if several and named and not mixed else groups
-    return Scored(
-        metric, truth, values, combined(units), repeat, fold if inside else repeat, inside, reference, overlap
-    )
+    folds = combined(folds)
+    inside, total = ((metrics.centred_columns(outcome, strata) ** 2).sum(1) for strata in (folds, 0 * folds))
+    return bool((np.bincount(folds, inside) > 0)[folds].mean() >= 0.5 or inside.sum() >= total.sum() / 2)

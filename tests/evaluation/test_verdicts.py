@@ -6,14 +6,15 @@ import pytest
 from studies import score
 
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
-from q2_deepenphy.evaluation import intervals, verdicts
+from q2_deepenphy.evaluation import verdicts
 from q2_deepenphy.evaluation.baseline_names import OURS, TITLES
 from q2_deepenphy.evaluation.given import given_classes
 from q2_deepenphy.evaluation.planning import plan_folds
 from q2_deepenphy.evaluation.records import FoldResult, PermutationTest, Study
-from q2_deepenphy.evaluation.scored import arrange
+from q2_deepenphy.evaluation.scored import combined
 from q2_deepenphy.evaluation.scoring import evaluate
 from q2_deepenphy.evaluation.summary import summarise
+from q2_deepenphy.evaluation.tasks import kind_of_outcome
 from q2_deepenphy.notes import DeepEnPhyWarning
 from q2_deepenphy.reports.accuracy import answer
 
@@ -36,10 +37,12 @@ def cross_validated(rng, n, n_groups, *, classify=True, effect=0.0, penalty=5.0,
             + own[fold.tested] @ np.linalg.solve(known.T @ known + penalty * np.eye(10), known.T @ targets)
         )
     rows = np.concatenate([fold.tested for fold in folds])
-    names = np.concatenate([[fold.name] * len(fold.tested) for fold in folds])
-    plan = {"groups": groups[rows], "repeat": 0 * rows, "fold": names, "named": False, "overlap": len(folds) > 1}
-    scored = arrange("ROC-AUC" if classify else "R²", outcome.values[rows], np.concatenate(values), **plan)
-    return (estimate := intervals.main_score(scored)).value, verdicts.judge(scored, estimate)
+    fold = np.repeat(np.arange(len(folds)), [len(fold.tested) for fold in folds])
+    layout = {"groups": combined(groups[rows]), "repeat": 0 * rows, "fold": fold, "overlap": len(folds) > 1}
+    layout |= {"labels": "ab", "called": 0 * rows} if classify else {}
+    scored = kind_of_outcome(outcome)(truth=outcome.values[rows], values=np.concatenate(values), **layout)
+    estimate = (scored := scored.arranged(named=False)).estimate()
+    return estimate.value, verdicts.judge(scored, estimate)
 
 
 @pytest.mark.parametrize("classify", [True, False])

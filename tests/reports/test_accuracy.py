@@ -68,7 +68,14 @@ def test_the_page_is_whole_and_keeps_text_as_text(name, read_page, tmp_path):
 def test_what_a_paper_needs(tmp_path):
     write_accuracy(tmp_path, result := STUDIES["classes"]())
     page = (tmp_path / "index.html").read_text()
-    methods = "cross-validation of 120 samples", "3 folds given by study", "same cage", "seed 7", "2 left out", "doi:"
+    methods = (
+        "cross-validation of 120 samples",
+        "3 folds given by study",
+        "same cage",
+        "seed 7",
+        "left out 2 samples",
+        "doi:",
+    )
     assert all(phrase in page for phrase in methods)
     legend = " ".join(element.text or "" for element in ElementTree.parse(tmp_path / "roc.svg").iter())
     assert f"DeepEn-Phy: {result.score.value:.2f} (" in legend and "Ridge: " in legend

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...evaluation.baseline_names import Role
 from ...evaluation.comparisons import Comparison
-from ...evaluation.intervals import Estimate
-from ...evaluation.measures import POOLED
+from ...evaluation.scored import Estimate
 from ...evaluation.scoring import Evaluation
+from ...evaluation.tasks.numbers import POOLED
 from ...wording import counted, number, percent
 
 _ENOUGH_TO_QUOTE = 15

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...evaluation.baseline_names import OURS
-from ...evaluation.diagnostics import Curves
-from ...evaluation.intervals import Estimate
+from ...evaluation.scored import Estimate
+from ...evaluation.tasks.diagnostics import Curves
 from ..drawing import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, PALETTE, Drawn, panels, short
 
 _FALSE, _TRUE = "False positive rate", "True positive rate"

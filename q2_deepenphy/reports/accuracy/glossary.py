@@ -1,6 +1,6 @@
 """What each score means, for a reader who knows bacteria."""
 
-from ...evaluation.measures import POOLED
+from ...evaluation.tasks.numbers import POOLED
 
 _OF_CLASSES = {
     "ROC-AUC": "How often a sample of a class gets a higher probability of it than another sample does.",

@@ -39,9 +39,10 @@ def _design(result: Evaluation) -> list[str]:
     study, n_repeats = result.study, len(result.repeat_scores)
     samples, n_folds = counted(result.n_samples, "sample"), len(result.folds) // n_repeats
     repeated = f", repeated {n_repeats} times on new splits" * (n_repeats > 1)
+    scheme = "leave-one-out" if n_folds == result.n_groups else f"stratified {n_folds}-fold"
     n_all = study.training.n_samples if study.training else 0
     design = {
-        "random-folds": f"Accuracy was estimated by stratified {n_folds}-fold cross-validation of {samples}{repeated}.",
+        "random-folds": f"Accuracy was estimated by {scheme} cross-validation of {samples}{repeated}.",
         "named-folds": (
             f"Accuracy was estimated by cross-validation of {samples}, leaving out one of {counted(n_folds, 'fold')} "
             f"given by {study.folds_name} at a time."
@@ -67,24 +68,27 @@ def _design(result: Evaluation) -> list[str]:
         sentences.append(f"Samples of the same {study.group_name} were never split between training and testing.")
     if study.has_folds and study.training:
         sentences.append("All preprocessing, tuning and calibration used the training samples only.")
+        sentences.append(f"The final model was trained on all {n_all:,} samples.")
     left_out = [
-        f"{note.count:,} {note.reason}" for note in result.notes if (note.subject, note.kind) == ("samples", "left-out")
+        f"{counted(note.count, 'sample')} ({note.reason.split(': ', 1)[-1]})"
+        for note in result.notes
+        if (note.subject, note.kind) == ("samples", "left-out")
     ]
-    return [*sentences, f"Of the other samples, {'; '.join(left_out)}." if left_out else "No sample was left out."]
+    return [*sentences, f"We left out {listed(left_out)}." if left_out else "No sample was left out."]
 
 
 def _scores(result: Evaluation) -> list[str]:
     study, sentences = result.study, []
     metric = result.metric + " (each class against the rest, averaged)" * (len(result.curves) > 1)
     if result.within_folds:
-        sentences.append(f"{metric} was computed within each fold and averaged over folds.")
+        sentences.append(f"{metric} was computed within each fold and combined, weighting folds by their size.")
     elif len(result.folds) > len(result.repeat_scores) and result.metric == "R²":
         sentences.append("R² was computed against the mean outcome of the other folds.")
     elif len(result.folds) > len(result.repeat_scores):
         equal = ", whose training sets were trimmed to equal class counts" * (study.training is not None)
         sentences.append(f"{metric} was computed over all folds{equal}.")
     unit = "samples" if study.group_name is None else f"the {result.n_groups:,} groups of {study.group_name}"
-    dependent = len(result.folds) > len(result.repeat_scores) or study.kind.startswith("unknown")
+    dependent = len(result.folds) > len(result.repeat_scores) or study.folds_unknown
     allowed = ["the dependence between cross-validated predictions"] * dependent
     allowed += ["the spread between repeats"] * (len(result.repeat_scores) > 1)
     sentences.append(

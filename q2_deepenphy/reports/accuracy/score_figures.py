@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ...evaluation.intervals import Estimate
 from ...evaluation.records import PermutationTest
+from ...evaluation.scored import Estimate
 from ..drawing import BLUE, FULL_WIDTH, GREY, Drawn, panels, short
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ..cohort.samples import Samples
-from ..model.folds import assign_folds
-from .baselines import Split
+from ...cohort.samples import Samples
+from ...model.folds import assign_folds
+from .split import Split
 
 _MAX_FEATURES, _MAX_EPOCHS, _PATIENCE, _BATCH = 1000, 300, 40, 64
 

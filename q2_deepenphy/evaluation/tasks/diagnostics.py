@@ -4,6 +4,7 @@ A curve moves one threshold over all folds' probabilities. Its samples are weigh
 class shares: otherwise a model that learned a higher share of cases would seem to take controls for cases.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from ..model.objectives.roc import ratio, roc_auc, totals
-from . import intervals, metrics
-from .intervals import Estimate
-from .scored import Scored
+from ...model.objectives.roc import ratio, roc_auc, totals
+from .. import intervals, metrics
+from ..scored import Estimate, Scored
 
 SPECIFICITIES = (0.9, 0.95)
 
@@ -70,6 +70,7 @@ def call_scores(scored: Scored, called: np.ndarray, positive: int) -> dict[str, 
 
 def probability_scores(scored: Scored, positive: int) -> dict[str, Estimate]:
     is_case, chances, weights = scored.truth == positive, scored.values[:, positive], scored.weights
+    balance = metrics.balancing_weights(scored.truth, scored.strata)
     sweep, scores = _sweep(scored, positive, weights), {}
     for specificity, replicates in zip(SPECIFICITIES, _sensitivities(sweep, np.array(SPECIFICITIES)), strict=True):
         scores[_at(specificity)] = intervals.share(scored, replicates, is_case)
@@ -78,7 +79,7 @@ def probability_scores(scored: Scored, positive: int) -> dict[str, Estimate]:
     return scores | {
         "Average precision": intervals.share(scored, average, is_case),
         "Brier score": intervals.amount(scored, metrics.mean((chances - is_case) ** 2, weights), positive=True),
-        "Calibration slope": intervals.amount(scored, _calibration_slope(is_case, chances, weights * scored.balance)),
+        "Calibration slope": intervals.amount(scored, _calibration_slope(is_case, chances, weights * balance)),
         "Mean error": intervals.amount(scored, metrics.mean(chances - is_case, weights)),
     }
 
@@ -93,14 +94,14 @@ def no_skill(share: float) -> dict[str, float]:
     }
 
 
-def curves(scored: Scored, code: int, baselines: dict[str, Scored], *, with_band: bool) -> Curves:
+def curves(scored: Scored, code: int, baselines: Mapping[str, Scored], *, with_band: bool) -> Curves:
     is_case, chances, band = scored.truth == code, scored.values[:, code], None
     if with_band:
         grid = np.linspace(1, 0, 101)
         replicates = _sensitivities(_sweep(scored, code, scored.weights), grid)
         band = pd.DataFrame([intervals.share(scored, own, is_case) for own in replicates]).assign(specificity=grid)
     tenths = pd.DataFrame({"predicted": chances, "observed": is_case}).groupby(np.minimum(chances * 10 // 1, 9))
-    sizes, n_repeats = tenths.size(), scored.repeat.max() + 1
+    sizes, n_repeats = tenths.size(), scored.n_repeats
     calibration = tenths.mean().assign(samples=sizes / n_repeats)[sizes >= min(5 * n_repeats, sizes.max())]
     area = roc_auc(is_case * 1, np.column_stack([chances, chances]), scored.weights[:1], scored.strata)[0]
     others = {name: _points(other, code) for name, other in baselines.items()}
