@@ -72,9 +72,10 @@ class Scored(ABC):
         return own._across_folds(mixed=mixed, named=named)
 
     def take(self: Self, rows: np.ndarray) -> Self:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays = {name: own[rows] for name, own in arrays.items() if isinstance(own, np.ndarray)}
-        return replace(self, **arrays | {name: combined(arrays[name]) for name in ("groups", "repeat", "fold")})
+        arrays |= {name: combined(arrays[name]) for name in ("groups", "repeat", "fold")}
+        return replace(self, **arrays)
 
     def within(self: Self, codes: np.ndarray) -> Self:
         """Compare only the rows that also share one of ``codes``."""

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import qiime2
-from helpers import QUICK
+from helpers import QUICK, ROOT, shell
 from sklearn.metrics import r2_score, roc_auc_score
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(trained on them|training sample)")
@@ -38,6 +38,11 @@ def test_training_samples_are_left_out_and_counted(plugin, artifacts, cohort, ha
         summary, page = report(result, tmp_path / str(number))
         assert (summary["n_samples"], summary["n_training_samples_left_out"]) == (60, 60)
         assert summary["value"] == pytest.approx(expected) and "60 samples that the model was trained on" in page
+
+
+def test_scoring_predictions_needs_no_torch():
+    modules = "q2_deepenphy.actions.evaluate, q2_deepenphy.evaluation.given, q2_deepenphy.reports.accuracy"
+    shell(f"python -c 'import sys, {modules}; sys.exit(\"torch\" in sys.modules)'", ROOT)
 
 
 def test_training_samples_alone_are_refused(plugin, artifacts, cohort, half_trained):

@@ -13,6 +13,7 @@ from q2_deepenphy.cohort.training import build_cohort
 from q2_deepenphy.compute.devices import Machine
 from q2_deepenphy.compute.progress import Progress
 from q2_deepenphy.evaluation.baseline_names import OURS, choose_baselines
+from q2_deepenphy.evaluation.baselines import split
 from q2_deepenphy.evaluation.confounders import sequencing_depths
 from q2_deepenphy.evaluation.cross_validation import CrossValidation
 from q2_deepenphy.evaluation.permutations import permutation_test, permute
@@ -82,6 +83,15 @@ def test_every_baseline_learns(outcome):
     assert len(scores) == 8 + classify
     assert scores.pop("Covariates alone") < scores[OURS]
     assert scores.min() > (0.65 if classify else 0.2), scores
+
+
+@pytest.mark.parametrize("outcome", ["status", "bmi"])
+def test_the_forest_reads_a_large_table_sparse_with_the_same_result(cohort, outcome, monkeypatch):
+    built = build(cohort, outcome)
+    asked = request(built, ["random-forest"], cv=2)
+    dense = run(built, asked, folds := asked.folds(built, None)[:1])[0].models["Random forest"]
+    monkeypatch.setattr(split, "_MAX_DENSE_CELLS", 0)
+    assert np.corrcoef(run(built, asked, folds)[0].models["Random forest"][:, 0], dense[:, 0])[0, 1] > 0.9
 
 
 def test_a_class_that_only_the_test_fold_has(cohort):

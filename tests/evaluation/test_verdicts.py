@@ -39,7 +39,7 @@ def cross_validated(rng, n, n_groups, *, classify=True, effect=0.0, penalty=5.0,
     rows = np.concatenate([fold.tested for fold in folds])
     fold = np.repeat(np.arange(len(folds)), [len(fold.tested) for fold in folds])
     layout = {"groups": combined(groups[rows]), "repeat": 0 * rows, "fold": fold, "overlap": len(folds) > 1}
-    layout |= {"labels": "ab", "called": 0 * rows} if classify else {}
+    layout |= {"labels": ["a", "b"], "called": 0 * rows} if classify else {}
     scored = kind_of_outcome(outcome)(truth=outcome.values[rows], values=np.concatenate(values), **layout)
     estimate = (scored := scored.arranged(named=False)).estimate()
     return estimate.value, verdicts.judge(scored, estimate)

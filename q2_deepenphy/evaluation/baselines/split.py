@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +19,11 @@ from ...features.covariates import Covariate, encode_covariates
 from ...features.views import LogRatios
 from ...model.folds import assign_folds
 
+_MAX_DENSE_CELLS = 10**8
 _MAX_DENSE_FEATURES = 5000
 """Baselines that need a dense table read the most prevalent features."""
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 Pair = Sequence[Matrix]
 """Inputs for the training samples and for the test samples."""
 
@@ -55,7 +57,7 @@ class Split(ABC):
             sparse.hstack([m, sparse.csr_array(c)], "csr", np.float32)
             for m, c in zip(pair, self.covariates, strict=True)
         ]
-        if limit or np.prod(pair[0].shape) < 1e8:
+        if limit or np.prod(pair[0].shape) < _MAX_DENSE_CELLS:
             return np.asfortranarray(pair[0].toarray()), pair[1].toarray()
         for matrix in pair:
             matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
