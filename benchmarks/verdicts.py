@@ -11,10 +11,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from q2_deepenphy.cohort.counts import as_counts
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
+from q2_deepenphy.cohort.samples import Samples
+from q2_deepenphy.cohort.training import Cohort
+from q2_deepenphy.compute.devices import Machine
 from q2_deepenphy.evaluation import planning, verdicts
 from q2_deepenphy.evaluation.scored import combined
 from q2_deepenphy.evaluation.tasks import kind_of_outcome
+from q2_deepenphy.model.fitting import fit_model
+from q2_deepenphy.model.options import Options
+from q2_deepenphy.simulation import random_tree
 
 
 @dataclass(frozen=True)
@@ -90,18 +97,12 @@ def ridge(x, outcome, groups, fold, penalty):
 
 
 def deepenphy(x, outcome, groups, fold, penalty):
-    from q2_deepenphy.cohort.counts import as_counts
-    from q2_deepenphy.cohort.samples import Samples
-    from q2_deepenphy.cohort.training import Cohort
-    from q2_deepenphy.model.fitting import fit_model
-    from q2_deepenphy.model.settings import Options
-    from q2_deepenphy.simulation import random_tree
-
     rng = np.random.default_rng(0)
     tree, shares = random_tree(2 * x.shape[1], rng), np.exp(2 * np.hstack([x, -x]) + rng.normal(size=2 * x.shape[1]))
     counts = as_counts(rng.multinomial(2000, shares / shares.sum(1, keepdims=True)), tree.tip_ids)
     cohort = Cohort(Samples(counts, pd.DataFrame(index=counts.sample_ids)), tree, outcome, groups, None, [])
-    return fit_model(cohort.take(fold.training), Options(), seed=0, n_jobs=1).predict(cohort.samples.take(fold.tested))
+    model = fit_model(cohort.take(fold.training), Options(), seed=0, machine=Machine(1))
+    return model.predict(cohort.samples.take(fold.tested), Machine(1))
 
 
 def run(study, learner, rng):

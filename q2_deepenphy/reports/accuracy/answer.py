@@ -51,6 +51,9 @@ def _finding(result: Evaluation) -> list[str]:
         sentences.append(f"That allows both chance and a useful model; more {needed} would tell.")
     if result.positive_class is not None:
         sentences.append(f"The positive class is {result.positive_class}.")
+    if result.thresholds:
+        found, cleared = (with_interval(result.estimate(name)) for name in ("Sensitivity", "Specificity"))
+        sentences.append(f"At the model's threshold, sensitivity is {found} and specificity {cleared}.")
     return sentences
 
 
