@@ -37,6 +37,7 @@ def model():
 def no_unexpected_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error", DeepEnPhyWarning)
+        warnings.filterwarnings("ignore", "The lineages of")  # Several tests map by lineage, and one checks this.
         yield
 
 
@@ -70,7 +71,8 @@ def test_no_sample_depends_on_another(model, clues):
 
 
 def test_lineages_keep_each_genus_total(model):
-    mapped, mapping = map_features(model, SECOND.table, taxonomy=SECOND.taxonomy, model_taxonomy=FIRST.taxonomy)
+    with pytest.warns(DeepEnPhyWarning, match="fit several of the model's features"):
+        mapped, mapping = map_features(model, SECOND.table, taxonomy=SECOND.taxonomy, model_taxonomy=FIRST.taxonomy)
     found = mapped.T.groupby(FIRST.taxonomy).sum()
     np.testing.assert_allclose(found, SECOND.table.T.groupby(SECOND.taxonomy).sum().loc[found.index])
     assert set(mapping["route"]) == {"lineage", "unmapped"} and mapping["shared_among"].max() > 1

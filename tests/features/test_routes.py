@@ -109,5 +109,12 @@ TRAINED = [
     ],
 )
 def test_lineages_match_across_databases(lineage, members, steps):
-    (found,) = relatives_by_lineage([read_lineage(lineage)], [read_lineage(text) for text in TRAINED])
+    (found,) = relatives_by_lineage(["ASV1"], [read_lineage(lineage)], [read_lineage(text) for text in TRAINED])
     assert (found.members.tolist(), found.steps) == (members, steps)
+
+
+def test_a_whole_taxon_is_not_taken_for_the_reads_that_stop_at_it():
+    stacked = ["f__F", "f__F|g__Alpha", "f__F|g__Alpha|s__Alpha_one", "f__F|g__Alpha|s__Alpha_two", "f__G"]
+    ids = ["f__F|g__Alpha", "f__F;g__Alpha;s__", "f__F|g__Alpha|s__Alpha_new", "f__F", "f__F;g__", "f__G"]
+    found = relatives_by_lineage(ids, [*map(read_lineage, ids)], [*map(read_lineage, stacked)])
+    assert [each.members.tolist() for each in found] == [[1, 2, 3], [1], [1], [], [0], [4]]

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...phylogeny.lineages import Lineage
+from ...phylogeny.lineages import Lineage, is_lineage, last_rank
+
+_FINE = ("genus", "species")
 
 # Many genera have a species of these names, so sharing one does not show that a species was moved.
 _COMMON_EPITHET = re.compile(r"bacteri|intestin|homin|fa?ec|cacc|stercor|massiliens|timonens|or|vagin|col|gallinar")
@@ -22,17 +24,23 @@ class Relatives(NamedTuple):
     steps: int
 
 
+_NONE = Relatives(np.empty(0, int), 0)
+
+
 class _Name(NamedTuple):
     rank: str
     kind: str
     text: str
 
 
-def relatives_by_lineage(lineages: Sequence[Lineage], trained: Sequence[Lineage]) -> list[Relatives]:
+def relatives_by_lineage(
+    feature_ids: Sequence[str], lineages: Sequence[Lineage], trained: Sequence[Lineage]
+) -> list[Relatives]:
     """For each of ``lineages``, the trained features that it could be, in their own order.
 
     They are those of its species, else of its genus. A lineage that stops above the genus matches
     only others that stop at the same taxon: reads given to a named genus of their family mislead.
+    A feature whose id ends in a named taxon holds all of that taxon, not only its unnamed members.
     """
     features: dict[Lineage, list[int]] = defaultdict(list)
     for position, lineage in enumerate(trained):
@@ -42,21 +50,31 @@ def relatives_by_lineage(lineages: Sequence[Lineage], trained: Sequence[Lineage]
         for name, _ in _names(lineage):
             holders[name].append(lineage)
 
+    divided = {(taxon.rank, taxon.key) for lineage in features for taxon in lineage[:-1]}
+
     @cache
-    def relatives(lineage: Lineage) -> Relatives:
+    def relatives(lineage: Lineage, whole: bool) -> Relatives:
+        if whole and lineage[-1].rank not in _FINE and (lineage[-1].rank, lineage[-1].key) in divided:
+            return _NONE
         for name, steps in _names(lineage):
             found = holders.get(name, [])
             if name.kind == "epithet":
                 found = [other for other in found if _shared(lineage, other, ("class", "order", "family"))]
             if found:
                 # One name can lie under two families, and a member that is named no further is the likelier.
-                merits = [(_shared(lineage, other), other[-1].rank == name.rank) for other in found]
+                merits = [
+                    (_shared(lineage, other), (steps > 0 or not whole) and other[-1].rank == name.rank)
+                    for other in found
+                ]
                 most = max(merits)
                 best = [other for other, merit in zip(found, merits, strict=True) if merit == most]
                 return Relatives(np.sort([k for other in best for k in features[other]]), steps)
-        return Relatives(np.empty(0, int), 0)
+        return _NONE
 
-    return [relatives(lineage) for lineage in lineages]
+    return [
+        relatives(lineage, bool(lineage) and is_lineage(name) and last_rank(name) == lineage[-1].rank)
+        for name, lineage in zip(feature_ids, lineages, strict=True)
+    ]
 
 
 def _shared(one: Lineage, other: Lineage, ranks: Sequence[str] = ("order", "family")) -> int:
@@ -67,7 +85,7 @@ def _shared(one: Lineage, other: Lineage, ranks: Sequence[str] = ("order", "fami
 def _names(lineage: Lineage) -> Iterator[tuple[_Name, int]]:
     """What a lineage can be recognised by, the most telling first, with the steps up to each."""
     for steps, taxon in enumerate(reversed(lineage)):
-        if steps and taxon.rank not in ("genus", "species"):
+        if steps and taxon.rank not in _FINE:
             return
         yield _Name(taxon.rank, "whole", taxon.key), steps
         words = taxon.key.split()

@@ -105,7 +105,8 @@ def map_features(
     weights = np.ones(len(trained_ids)) if commonness is None else commonness.astype(float)
     if lineages is not None:
         rest = np.flatnonzero(target < 0).tolist()
-        for k, found in zip(rest, relatives_by_lineage([lineages.table[k] for k in rest], lineages.model), strict=True):
+        names, own = [feature_ids[k] for k in rest], [lineages.table[k] for k in rest]
+        for k, found in zip(rest, relatives_by_lineage(names, own, lineages.model), strict=True):
             if len(members := found.members):
                 targets[k] = members[weights[members] >= _LEAST_PART * weights[members[0]]]
                 route[k], distance[k] = "lineage", found.steps

@@ -98,7 +98,7 @@ def _refuse_renumbered(
 
 
 def _judge(described: pd.DataFrame, ids: Both[str], tree: Tree | None) -> None:
-    """Refuse a mapping of nothing. Warn of one that loses most reads, or whose tree holds only one study."""
+    """Refuse a mapping of nothing. Warn of one that loses or guesses at most reads, or whose tree is one study's."""
     lost = described["share_of_reads"][described["route"] == "unmapped"]
     gap = "" if tree is None else _gap_in_tree(tree, ids.model, lost)
     hint = gap or (
@@ -114,6 +114,11 @@ def _judge(described: pd.DataFrame, ids: Both[str], tree: Tree | None) -> None:
         warn(f"{lost.sum():.0%} of the reads have no place in the model, which will not read them. {hint}")
     elif gap:
         warn(gap)
+    if (shared := described["share_of_reads"][described["shared_among"] > 1].sum()) > 0.5:
+        warn(
+            f"The lineages of {shared:.0%} of the reads fit several of the model's features, which share them as in "
+            "training. Predictions will be rougher than they look. Map by a tree or by sequences if you can."
+        )
 
 
 def _gap_in_tree(tree: Tree, trained_ids: Sequence[str], lost: pd.Series) -> str:
