@@ -133,6 +133,7 @@ def _run_steps(
             steps.append(step(**vars(inputs), request=request.as_json(), first=first, count=count)[0])
         finally:
             step_progress.reset(before)
+    steps = [step.result() for step in steps]  # QIIME 2 2024.5 takes no list of both promised and finished artifacts.
     views = [step.view(FoldResultsDirFmt) for step in steps]
     return steps, read_fold_results(views)[0], read_final_model(views[-1])
 
