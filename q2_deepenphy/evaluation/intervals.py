@@ -55,7 +55,9 @@ def share(scored: Scored, replicates: np.ndarray, among: np.ndarray | None = Non
         # When all are right, the bootstrap cannot tell how alike a group's samples are.
         size = len(np.unique(scored.groups[among]))
     elif spread > 0:
-        size = min(size, value * (1 - value) / spread)
+        # Near 0 or 1, the draws lie further inside than the value, and it is there that they vary this much.
+        middle = float(np.nanmean(replicates))
+        size = min(size, max(value * (1 - value), middle * (1 - middle)) / spread)
     return _wilson(value, size / _dependence(scored))
 
 

@@ -8,10 +8,9 @@ import pandas as pd
 from ..cohort.copies import group_copies
 from ..cohort.counts import Counts
 from ..cohort.pairing import pair
-from ..cohort.samples import Reading as TableReading
 from ..compute.devices import Machine
+from ..features.checks.admission import check_table
 from ..features.checks.flags import OK, Flag
-from ..features.familiarity import check_reading
 from ..model.ensemble import Model
 from ..notes import note, some, warn
 from .confounders import sequencing_depths
@@ -51,7 +50,7 @@ def predict_study(
     usable = counts.sample_ids.isin(samples.ids)
     notes += note("samples", "not scored: they have no usable reads", counts.sample_ids[~usable], "left-out")
     features = model.tree.tip_ids if familiarity is None else familiarity.feature_ids
-    checks = check_reading(TableReading.of(counts, features), familiarity)[usable]
+    checks = check_table(model, counts, covariates)[usable]
     flagged = checks["flag"][checks["flag"] != OK]
     for flag in flagged.unique():
         notes += note("samples", f"scored, but flagged {flag!r}", flagged.index[flagged == flag], "doubt")

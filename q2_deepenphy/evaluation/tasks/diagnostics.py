@@ -100,6 +100,8 @@ def curves(scored: Scored, code: int, baselines: Mapping[str, Scored], *, with_b
         grid = np.linspace(1, 0, 101)
         replicates = _sensitivities(_sweep(scored, code, scored.weights), grid)
         band = pd.DataFrame([intervals.share(scored, own, is_case) for own in replicates]).assign(specificity=grid)
+        # Sensitivity can only rise as specificity falls.
+        band = band.assign(low=band["low"].cummax(), high=band["high"][::-1].cummin())
     tenths = pd.DataFrame({"predicted": chances, "observed": is_case}).groupby(np.minimum(chances * 10 // 1, 9))
     sizes, n_repeats = tenths.size(), scored.n_repeats
     calibration = tenths.mean().assign(samples=sizes / n_repeats)[sizes >= min(5 * n_repeats, sizes.max())]
