@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from joblib import cpu_count
@@ -17,7 +17,14 @@ Item = TypeVar("Item")
 
 _lock = threading.Lock()
 _active: list["Threads"] = []
-_before: dict[str, Any] = {}
+
+
+class _Outside:
+    """torch's and BLAS's settings from before the first of the running fits."""
+
+    torch_threads = 1
+    restore_blas: Callable[[], None]
+
 
 
 class Threads:
@@ -42,7 +49,7 @@ class Threads:
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         """Apply ``function`` to each item. Threads take items in order, so put slow ones first."""
-        results: list[Any] = [None] * len(items)
+        results: dict[int, T] = {}
         pending = iter(list(enumerate(items)))
 
         def work() -> None:
@@ -61,7 +68,7 @@ class Threads:
         for helper in helpers:
             helper.result()
         self.check()
-        return results
+        return [results[position] for position in range(len(items))]
 
 
 @cache
@@ -94,9 +101,9 @@ def using_threads(n_jobs: int | Threads | None) -> Iterator[Threads]:
     with _lock:
         own = torch.get_num_threads()
         if not _active:
-            _before.update(torch=own, blas=_blas().limit(limits=1))
+            _Outside.torch_threads, _Outside.restore_blas = own, _blas().limit(limits=1).restore_original_limits
         # A thread that starts during another fit inherits that fit's single torch thread.
-        own = own if threading.current_thread() is threading.main_thread() else max(own, _before["torch"])
+        own = own if threading.current_thread() is threading.main_thread() else max(own, _Outside.torch_threads)
         limit = n_jobs if n_jobs and n_jobs > 0 else _allotted() or own
         pool = ThreadPoolExecutor(limit, initializer=torch.set_num_threads, initargs=(1,))
         failed = threading.Event()
@@ -111,4 +118,4 @@ def using_threads(n_jobs: int | Threads | None) -> Iterator[Threads]:
             _active.remove(threads)
             torch.set_num_threads(own)
             if not _active:
-                _before["blas"].restore_original_limits()
+                _Outside.restore_blas()
