@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-NoteKind = Literal["left-out", "repaired", "doubt"]
+NoteKind = Literal["left-out", "spare", "repaired", "doubt"]
 
 
 class DeepEnPhyWarning(UserWarning):
@@ -48,7 +48,8 @@ class Note:
     ids : list of str
         All of them, where they have names.
     kind : str
-        ``left-out``, ``repaired``, or ``doubt`` for what was used as given but may mislead.
+        ``left-out``; ``spare`` for metadata that belongs to no sample; ``repaired``; or ``doubt`` for what was used as
+        given but may mislead.
     """
 
     subject: str

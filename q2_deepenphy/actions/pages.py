@@ -1,13 +1,12 @@
 """Pages on predictions and on a model."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 import qiime2
 from q2_sample_classifier import PredictionsFormat, ProbabilitiesFormat, SampleEstimatorDirFmt
 from q2_types.metadata import ImmutableMetadata
 
-from ..notes import some, warn
+from ..evaluation.given import predicted_rows
+from ..notes import warn
 from ..phylogeny.lineages import feature_lineages
 from .artifacts import frame, read_model, read_predictions, read_probabilities
 from .provenance import are_classes, read_origin
@@ -32,11 +31,11 @@ def plot_predictions(
     is_classifier, origin = are_classes(predictions), read_origin(predictions)
     if (bounds if is_classifier else chances) is not None:
         raise ValueError("Intervals go with a regressor's predictions, and probabilities with a classifier's.")
-    flags = None if checks is None else _rows(checks.to_dataframe(), labels.index, ["flag"], "checks")["flag"]
+    flags = None if checks is None else predicted_rows(checks.to_dataframe(), labels.index, ["flag"], "checks")["flag"]
     if chances is not None:
-        chances = _rows(chances, labels.index, labels.unique(), "probabilities")
+        chances = predicted_rows(chances, labels.index, list(labels.unique()), "probabilities")
     if bounds is not None:
-        bounds = _rows(bounds, labels.index, ["lower", "upper"], "intervals")
+        bounds = predicted_rows(bounds, labels.index, ["lower", "upper"], "intervals")
     if is_classifier:
         write_class_predictions(output_dir, labels, chances, origin, flags)
     else:
@@ -65,12 +64,3 @@ def summarize(
         warn(f"The model's card shows feature ids, not names. {problem}")
         taxonomy = None
     write_summary(output_dir, model, importance, taxonomy)
-
-
-def _rows(table: pd.DataFrame, ids: pd.Index, needed: Iterable[str], role: str) -> pd.DataFrame:
-    """The predicted samples' rows of a table that must have the columns ``needed``."""
-    if len(absent := pd.Index(needed).difference(table.columns)):
-        raise ValueError(f"The {role} have no column {some(absent)}, only {some(table.columns)}. Check that input.")
-    if len(absent := ids.difference(table.index)):
-        raise ValueError(f"Samples {some(absent)} are predicted, but not in the {role}. Give outputs of one table.")
-    return table.loc[ids]

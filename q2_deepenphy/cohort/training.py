@@ -110,7 +110,7 @@ def _usable_rows(
         dropped += note("samples", f"left out: {reason}", ids[keep & which], "left-out")
         keep &= ~which
     notes = note("samples", "left out: only in the table", ids[~found], "left-out") + dropped
-    notes += note("samples", "left out: only in the metadata", spare, "left-out")
+    notes += note("samples", "left out: only in the metadata", spare, "spare")
     if keep.sum() < MIN_SAMPLES:
         raise ValueError(f"Only {keep.sum()} samples can be used, and at least {MIN_SAMPLES} are needed.{_told(notes)}")
     if is_many(found.sum() - keep.sum(), len(ids)):

@@ -26,7 +26,6 @@ class _Outside:
     restore_blas: Callable[[], None]
 
 
-
 class Threads:
     """Runs independent tasks on a share of the cores. Waiting threads sleep; they never spin."""
 

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -45,7 +46,7 @@ def plain_style() -> Iterator[None]:
         yield
 
 
-def panels(width: float, height: float, rows: int = 1, columns: int = 1, **options: object) -> tuple[Figure, Axes]:
+def panels(width: float, height: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
@@ -66,7 +67,7 @@ def legend_above(figure: Figure, *, columns: int, markerscale: float = 1) -> Non
     figure.legend(loc="outside upper right", ncols=columns, markerscale=markerscale, handletextpad=0.2, columnspacing=1)
 
 
-def dots(n: int) -> dict[str, object]:
+def dots(n: int) -> dict[str, Any]:
     """How to draw ``n`` points so that their density shows."""
     return {
         "linestyle": "",
@@ -84,7 +85,7 @@ def node_heights(tree: Tree, room: np.ndarray) -> np.ndarray:
     return (edges[start] + edges[stop]) / 2
 
 
-def draw_branches(axes: Axes, tree: Tree, heights: np.ndarray, nodes: np.ndarray, **style: object) -> None:
+def draw_branches(axes: Axes, tree: Tree, heights: np.ndarray, nodes: np.ndarray, **style: Any) -> None:
     """The branches above ``nodes``, as one line so that large trees stay quick and small."""
     nodes = nodes[nodes > 0]
     parent, gap = tree.parent[nodes], np.full(len(nodes), np.nan)

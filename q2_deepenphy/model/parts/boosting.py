@@ -20,6 +20,7 @@ from .questions import Questions
 
 _CLADE_FAVOUR = 0.4
 """Nested clades repeat each other, so each is drawn less often than a tip that tracks the outcome as well."""
+_REFERENCE_SAMPLES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,9 @@ class Boosting(Learner):
     """Bit ``d`` of a sample's leaf is ``x[inputs[round, d]] > thresholds[round, d]``.
 
     ``leaves`` is ``[rounds, 2 ** N_LEVELS, outputs]``, and the rounds' scores add up.
+
+    Scores are explained against ``reference`` ``[rounds, leaves]``, the share of training samples in each leaf.
+    The mean inputs would not do: they hold a little of every rare feature, so they count them all as present.
     """
 
     tag = "boosting"
@@ -36,6 +40,7 @@ class Boosting(Learner):
     inputs: np.ndarray
     thresholds: np.ndarray
     leaves: np.ndarray
+    reference: np.ndarray
 
     @classmethod
     def train(cls, training: Training) -> Trained:
@@ -59,17 +64,22 @@ class Boosting(Learner):
         rounds, scores = zip(*training.threads.map(run, training.folds), strict=True)
         inputs, thresholds, leaves = map(np.concatenate, zip(*rounds, strict=True))
         held_out = np.hstack([own[:, fold.validation] for own, fold in zip(scores, training.folds, strict=True)])
-        part = cls(view, inputs, thresholds, leaves / np.float32(len(rounds)))
+        rows = np.unique(np.linspace(0, len(training.cohort) - 1, _REFERENCE_SAMPLES).astype(int))
+        reference = _leaf_shares(_leaf(training.inputs(view).batch(rows).numpy(), inputs, thresholds))
+        part = cls(view, inputs, thresholds, leaves / np.float32(len(rounds)), reference)
         return Trained(part, torch.from_numpy(held_out).double()[None])
 
     def scores(self, batch: Batch) -> torch.Tensor:
-        leaf = self._leaf(batch.inputs(self.view).numpy())
-        return torch.from_numpy(self.leaves[np.arange(len(leaf))[:, None], leaf].sum(0, dtype=float).T)[None]
+        leaf = _leaf(batch.inputs(self.view).numpy(), self.inputs, self.thresholds)
+        scores = self.leaves[np.arange(len(leaf))[:, None], leaf].sum(0, dtype=float).T
+        if batch.with_reference:
+            scores[:, 0] = (self.reference[..., None] * self.leaves).sum((0, 1), dtype=float)
+        return torch.from_numpy(scores)[None]
 
     def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
         x = batch.inputs(self.view).numpy()
-        leaf, by_input = self._leaf(x), np.zeros(x.shape)
-        shares = batch.worker.kept(self, lambda: self._shapley(leaf[:, :1]))
+        leaf, by_input = _leaf(x, self.inputs, self.thresholds), np.zeros(x.shape)
+        shares = batch.worker.kept(self, self._shapley)
         _add_shares(shares, self.inputs, leaf, np.ascontiguousarray(multipliers[0].numpy().T, float), by_input)
         return batch.to_features(self.view, by_input)
 
@@ -77,27 +87,37 @@ class Boosting(Learner):
         return {"Boosted trees, over all validation folds": len(self.leaves)}
 
     def store(self) -> Stored:
-        return {"view": self.view, "inputs": self.inputs, "thresholds": self.thresholds, "leaves": self.leaves}
+        return {
+            "view": self.view,
+            "inputs": self.inputs,
+            "thresholds": self.thresholds,
+            "leaves": self.leaves,
+            "reference": self.reference,
+        }
 
     @classmethod
     def load(cls, fields: Fields, frame: Frame) -> "Boosting":
         view = fields.choice("view", frame.views)
         inputs = fields.indices("inputs", (None, N_LEVELS), limit=view.n_inputs)
+        thresholds = fields.numbers("thresholds", inputs.shape, np.float32)
+        if fields.has("reference"):
+            reference = fields.numbers("reference", (len(inputs), 2**N_LEVELS), np.float32)
+        else:  # Format 1 explained against the mean inputs.
+            reference = _leaf_shares(_leaf(view.reference[:, None], inputs, thresholds))
         return cls(
             view=view.tag,
+            reference=reference,
             inputs=inputs,
-            thresholds=fields.numbers("thresholds", inputs.shape, np.float32),
+            thresholds=thresholds,
             leaves=fields.numbers("leaves", (len(inputs), 2**N_LEVELS, frame.objective.n_outputs), np.float32),
         )
 
-    def _leaf(self, x: np.ndarray) -> np.ndarray:
-        answers = (x[self.inputs] > self.thresholds[..., None]).view(np.uint8)
-        return np.bitwise_or.reduce([answers[:, level] << level for level in range(N_LEVELS)])
-
-    def _shapley(self, reference: np.ndarray) -> np.ndarray:
-        """``[rounds, leaves, N_LEVELS, outputs]``: each question's share of a leaf's gap to the ``reference`` leaf."""
-        rounds, leaf = np.arange(len(self.leaves))[:, None], np.arange(2**N_LEVELS)
-        worth = [self.leaves[rounds, (leaf & known) | (reference & ~known)] for known in leaf]
+    def _shapley(self) -> np.ndarray:
+        """``[rounds, leaves, N_LEVELS, outputs]``: each question's share of a leaf's gap to the ``reference``."""
+        # What each leaf is worth if only the answers in ``known`` are its own, and the others a training sample's.
+        leaf = np.arange(2**N_LEVELS)
+        mixed = [(leaf[:, None] & known) | (leaf & ~known) for known in leaf]
+        worth = [np.einsum("rb,rlbo->rlo", self.reference, self.leaves[:, each]) for each in mixed]
         shares = np.zeros((*self.leaves.shape[:2], N_LEVELS, self.leaves.shape[2]), np.float32)
         for level in range(N_LEVELS):
             for known in range(2**N_LEVELS):
@@ -105,6 +125,16 @@ class Boosting(Learner):
                     gain = worth[known | 1 << level] - worth[known]
                     shares[:, :, level] += gain / (N_LEVELS * math.comb(N_LEVELS - 1, known.bit_count()))
         return shares
+
+
+def _leaf(x: np.ndarray, inputs: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """``[rounds, samples]``."""
+    answers = (x[inputs] > thresholds[..., None]).view(np.uint8)
+    return np.bitwise_or.reduce([answers[:, level] << level for level in range(N_LEVELS)])
+
+
+def _leaf_shares(leaf: np.ndarray) -> np.ndarray:
+    return np.stack([(leaf == each).mean(1, dtype=np.float32) for each in range(2**N_LEVELS)], axis=1)
 
 
 @compiled
