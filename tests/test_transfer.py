@@ -48,7 +48,7 @@ def afresh(table):
 
 
 def test_a_joint_tree_carries_the_model_to_other_ids(model):
-    with pytest.raises(ValueError, match="100% of the reads.*map-features"):
+    with pytest.raises(ValueError, match="100% of the reads.*another body site.*map-features"):
         model.predict(SECOND.table)
     mapped, mapping = map_features(model, SECOND.table, tree=SECOND.tree)
     assert roc_auc_score(SECOND.metadata["status"] == "control", model.predict_proba(mapped)[:, 1]) > 0.8

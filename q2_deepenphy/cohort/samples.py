@@ -90,7 +90,8 @@ class Reading:
             raise ValueError(
                 f"{lost / (known + lost):.0%} of the reads lie on features that the model's table never had, such as "
                 f"{some(unknown)}; it had {some(model_ids)}.{nearest_miss(unknown[0], model_ids)} "
-                "Rewrite the table in this model's features with `qiime deepenphy map-features` (map_features), "
+                "If the samples are from another body site or host, the model cannot judge them. Otherwise rewrite "
+                "the table in this model's features with `qiime deepenphy map-features` (map_features), "
                 "or bring both tables to one taxonomic level with `qiime deepenphy collapse`."
             )
 

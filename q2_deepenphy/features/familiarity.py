@@ -8,6 +8,7 @@ import pandas as pd
 from ..cohort.counts import Counts
 from ..cohort.samples import Reading
 from ..cohort.training import Cohort
+from ..phylogeny.spellings import divided_taxa
 from ..stored import Fields, Stored
 from .checks.fingerprint import Fingerprint
 from .checks.flags import OK, Flag
@@ -16,6 +17,7 @@ from .checks.numbering import Markers, is_numbered_by_abundance, is_numbered_by_
 from .checks.shape import Shape, has_few_reads, richness
 
 _FEW_READS_FOR_ANY_MODEL = 100
+_MUCH_AT_HIGHER_RANKS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,16 +113,27 @@ class Familiarity:
         shares, found = reading.known.proportions(), richness(reading.known)
         # The likeness of a sample with a few features is much a matter of chance.
         likeness, evidence = self.clades(shares), found / (found + 4)
-        unlike = likeness < evidence * min(0.5, 0.78 * self.clades.low)
+        limit = min(0.5, 0.78 * self.clades.low)
+        unlike = likeness < evidence * limit
         # Mixed-up ids score about 0 by feature. So may a mapped table: a feature's relatives need not be common.
         if not reading.is_mapped and self.features.low > 0.02:
             unlike |= self.features(shares) < evidence * np.minimum(0.05 + 0.7 / found**0.5, 0.45 * self.features.low)
-        faults = {
+        faults = self.shape.faults(reading) | {
             Flag.TRAINING: self._trained_on(reading),
             Flag.RENUMBERED: np.full(len(found), self.is_renumbered(reading)),
+            Flag.SPECIES_ONLY: self._lack_higher_ranks(reading.known),
             Flag.UNLIKE: unlike,
         }
-        return faults | self.shape.faults(reading), likeness
+        # Filtering lowers the likeness a little. Far below that, the sample is of another site, and poor by nature.
+        faults[Flag.FEW_FEATURES] &= ~(unlike & (likeness < 0.6 * limit))
+        return faults, likeness
+
+    def _lack_higher_ranks(self, known: Counts) -> np.ndarray:
+        """Which samples have no reads that stop above the finest rank, where many of the training samples' did."""
+        higher, usual_shares = divided_taxa(self.feature_ids), self.features.commonness**2
+        if usual_shares[higher].sum() < _MUCH_AT_HIGHER_RANKS:
+            return np.zeros(len(known), bool)
+        return known.with_features(known.feature_ids[higher]).sample_totals == 0
 
 
 def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataFrame:

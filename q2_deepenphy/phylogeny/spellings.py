@@ -129,6 +129,11 @@ def _model_positions(feature_ids: tuple[str, ...], model_ids: tuple[str, ...]) -
     return positions
 
 
+def divided_taxa(ids: Sequence[str]) -> list[int]:
+    """The positions of the lineages that others lie below. Each stands for the reads that stop at it."""
+    return sorted(_levels(ids)[0])
+
+
 def _levels(ids: Sequence[str]) -> tuple[set[int], set[int]]:
     """The positions of the lineages that others lie below, and of those at the commonest rank among the rest."""
     paths = {position: _path(name) for position, name in enumerate(ids) if is_lineage(name)}

@@ -60,6 +60,28 @@ def test_a_profile_too_simple_to_be_sure_of_needs_company(cohort):
     assert not known.trained_on(as_counts(table[:1].rename("x{}".format))).any()
 
 
+def test_another_site_is_unlike_though_it_is_poor_in_features(large_cohort):
+    old, new = large_cohort.table[:400], large_cohort.table[400:]
+    known = familiarity(old, large_cohort.tree)
+    filtered = 10 * new.where(new.rank(axis=1, ascending=False, method="first") <= 10, 0)
+    assert set(known.checks(as_counts(filtered))["flag"]) == {"rare features missing"}
+    rarest = np.array(known.feature_ids)[np.argsort(known.clades.commonness[known.clades.group])[:10]]
+    foreign = pd.DataFrame(RNG.integers(1, 2000, (5, 10)), columns=rarest).rename("x{}".format)
+    assert set(known.checks(as_counts(foreign))["flag"]) == {"unlike the training samples"}
+
+
+@pytest.mark.parametrize(("stopping", "flag"), [(0.5, "higher ranks missing"), (0.01, "ok")])
+def test_species_alone_are_flagged_if_many_training_reads_stopped_higher(cohort, stopping, flag):
+    species = cohort.table.rename(columns=cohort.taxonomy + "; s__" + cohort.taxonomy.index)
+    genera = (cohort.table.T.groupby(cohort.taxonomy).sum().T * (1 + stopping)).round()
+    stacked = species.join(genera)
+    known = familiarity(stacked[:100], None)
+    assert set(known.checks(as_counts(stacked[100:]))["flag"]) == {"ok"}
+    bracken = species.join(cohort.table.T.groupby(cohort.taxonomy).sum().T)
+    for table in species, bracken:
+        assert set(known.checks(as_counts(table[100:]))["flag"]) == {flag}
+
+
 def numbered(table, by):
     return table.rename(columns=by.sum().rank(ascending=False, method="first").map("ASV_{:.0f}".format))
 
