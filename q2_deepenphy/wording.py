@@ -28,14 +28,14 @@ def span(low: float, high: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Two significant digits, however small the share.
+    """Two significant digits, down to shares that no sequencing can tell from 0.
 
-    >>> percent(0.5412), percent(1), percent(0.000031), percent(0)
+    >>> percent(0.5412), percent(1), percent(0.000031), percent(7e-300)
     ('54%', '100%', '0.0031%', '0%')
     """
     if math.isnan(share):
         return "–"
-    return np.format_float_positional(100 * float(share), precision=2, fractional=False, trim="-") + "%"
+    return np.format_float_positional(round(100 * float(share), 9), precision=2, fractional=False, trim="-") + "%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -16,6 +16,8 @@ _NEIGHBOURHOOD = 100
 """Features are near each other in a clade of at most this many."""
 _ABOVE_GENUS = RANKS[: RANKS.index("genus")]
 _NAMED_MEMBERS, _LEADING_MEMBERS, _OTHER_MEMBERS = 3, 8, 200
+_LONGEST_CODE, _LONGEST_ID = 24, 80
+"""Longer ids lose their middle. A code, such as a hash or a sequence, is one unbroken word."""
 
 
 class Member(NamedTuple):
@@ -24,6 +26,15 @@ class Member(NamedTuple):
     name: str
     tips: list[int]
     share: float
+
+
+class _Title(NamedTuple):
+    """The ``words`` that a name lists, and the ``taxa`` that they stand for, or None if they claim no limit."""
+
+    words: list[str]
+    taxa: list[str] | None = None
+    aside: str = ""
+    needs_id: bool = False
 
 
 class Namer:
@@ -46,11 +57,11 @@ class Namer:
         self._whole = self._totals(range(len(self._ids)))
 
     def names(self, clades: Sequence[Sequence[int]]) -> list[str]:
-        """A different name for each of these disjoint ``clades``."""
+        """A different name for each of these ``clades``."""
         names = [self._name(tips) for tips in clades]
         repeats = Counter(names)
         return [
-            name if repeats[name] == 1 else f"{name} ({self._features(tips, whole_id=True)})"
+            name if repeats[name] == 1 else self._name(tips, is_repeated=True)
             for name, tips in zip(names, clades, strict=True)
         ]
 
@@ -81,35 +92,46 @@ class Namer:
             entries.append(f"also {listed(others[:_OTHER_MEMBERS] + more)}")
         return "; ".join(entry.replace("; ", ";") for entry in entries)
 
-    def _name(self, tips: Sequence[int]) -> str:
+    def _name(self, tips: Sequence[int], *, is_repeated: bool = False) -> str:
+        """The clade's title. If it holds other features than that names, the name speaks of relatives."""
+        title = self._title(tips)
+        if not title.words:
+            return self._features(tips, whole_id=is_repeated)
+        if title.needs_id or is_repeated:
+            return f"{listed(title.words)} ({self._features(tips, whole_id=is_repeated)})"
+        own_names = ({self._label(tip), *(taxon.name for taxon in self._lineages[tip])} for tip in tips)
+        has_more = title.taxa is not None and any(names.isdisjoint(title.taxa) for names in own_names)
+        return listed(title.words + ["relatives"] * has_more) + title.aside
+
+    def _title(self, tips: Sequence[int]) -> _Title:
         """A taxon's name if the clade is mostly that taxon, and is most of that taxon. Else its main members."""
         if not (totals := self._totals(tips)):
-            return self._features(tips)
+            return _Title([])
         weight = self._weights[list(tips)].sum()
         common = max((taxon for taxon in totals if totals[taxon][0] >= _MOST * weight), key=len, default=())
         name, rank = common[-1] if common else Taxon("", "domain")
         is_whole = common and (totals[common] >= _MOST * self._whole[common]).all()
         if is_whole and rank not in _ABOVE_GENUS:
-            return name
+            return _Title([name], [name])
 
         members = self._members(tips, by_genus=rank in _ABOVE_GENUS)
         enough = int(np.searchsorted(np.cumsum([member.share for member in members]), _MOST)) + 1
         main = members[: min(enough, _NAMED_MEMBERS)]
         if is_whole and rank in ("order", "family") and len(tips) > 1:
             genera = [self._label(own.tips[0], by_genus=True) for own in main[:2] if self._is_specific(own.tips[0])]
-            return f"{name} (with {listed(genera)})" if genera else name
+            return _Title([name], [name], f" (with {listed(genera)})" if genera else "")
         if enough == 1:
             lead = main[0].tips[0]
             near = "" if self._is_specific(lead) else self._near(lead)
             is_enough = self._id_is_name(lead) or (near and len(tips) > 1)
-            return main[0].name + near + ("" if is_enough else f" ({self._features(tips)})")
+            return _Title([main[0].name + near], [main[0].name], needs_id=not is_enough)
         if rank in _ABOVE_GENUS:
             genera = [self._label(member.tips[0], by_genus=True) for member in main]
-            return listed(genera + ["others"] * (enough > _NAMED_MEMBERS))
+            return _Title([*genera, "others"]) if enough > _NAMED_MEMBERS else _Title(genera, genera)
         first, second = (member.name for member in main[:2])
         if enough == 2 and name not in (first, second):
-            return f"{first} and {second.replace(f'{name} ', f'{name[0]}. ', 1)}"
-        return f"{name} ({self._features(tips)})" if first == name else f"{first} and other {name}"
+            return _Title([first, second.replace(f"{name} ", f"{name[0]}. ", 1)], [first, second])
+        return _Title([name], needs_id=True) if first == name else _Title([first, f"other {name}"], [name])
 
     def _members(self, tips: Sequence[int], *, by_genus: bool = False) -> list[Member]:
         """The features by their lowest name, heaviest first. ``by_genus`` joins species, unless one outweighs all."""
@@ -162,5 +184,6 @@ class Namer:
     def _features(self, tips: Sequence[int], *, whole_id: bool = False) -> str:
         """``feature 12``, or ``feature 12 and 3 relatives``, after the one that weighs most."""
         name = self._ids[max(tips, key=lambda tip: self._weights[tip])]
-        name = name if whole_id or len(name) <= 24 else f"{name[:8]}…{name[-8:]}"
+        if not whole_id and len(name) > (_LONGEST_CODE if name.isalnum() else _LONGEST_ID):
+            name = f"{name[:8]}…{name[-8:]}"
         return f"feature {name}" + (f" and {counted(len(tips) - 1, 'relative')}" if len(tips) > 1 else "")
