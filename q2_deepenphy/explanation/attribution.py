@@ -1,4 +1,4 @@
-"""Signed attributions, against the training samples' mean inputs.
+"""Signed attributions, against a reference that stands for the training samples.
 
 For each sample they add up to its prediction less the reference's: a probability, or a value in
 the outcome's units. Each part of the model attributes its own score.

@@ -104,7 +104,7 @@ def _repair(length: np.ndarray) -> tuple[np.ndarray, list[Note]]:
     repairs = {
         "without a length, taken as 0": absent,
         "of negative length, taken as 0": length < 0,
-        "of length 0, kept so": length == 0,
+        "of length 0, which need no repair and were used as they are": length == 0,
     }
     notes = [Note("branches", reason, int(which.sum()), []) for reason, which in repairs.items() if which.any()]
     return np.fmax(length, 0), notes

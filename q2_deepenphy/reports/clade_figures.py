@@ -26,6 +26,8 @@ from .drawing import (
 )
 
 MAX_DOTS = 400
+_ROW = 0.45
+"""Inches for a name of two lines, and a clear gap to the next."""
 _FAINT = "#c9cdd1"
 _STRATUM_STYLES = [("#000000", "o"), ("#009e73", "s"), ("#cc79a7", "D"), ("#e69f00", "P"), ("#56b4e9", "X")]
 _DIRECTIONS = {"raises": (ORANGE, "^"), "lowers": (BLUE, "v")}
@@ -33,7 +35,7 @@ _DIRECTIONS = {"raises": (ORANGE, "^"), "lowers": (BLUE, "v")}
 
 def effects(clades: pd.DataFrame, strata: list[Stratum], target: str) -> Drawn:
     """Each clade's effect and, where the model kept them, how often and how abundantly each stratum held it."""
-    figure, grid = panels(FULL_WIDTH, 1.5 + 0.34 * len(clades), 1, 3 if strata else 1, sharey=True, squeeze=False)
+    figure, grid = panels(FULL_WIDTH, 1.5 + _ROW * len(clades), 1, 3 if strata else 1, sharey=True, squeeze=False)
     axes, *evidence = grid[0]
     rows = np.arange(len(clades))
     for direction, (colour, marker) in _DIRECTIONS.items():
@@ -110,7 +112,7 @@ def on_tree(tree: Tree, clades: pd.DataFrame) -> Drawn:
 
 def across_samples(pushes: pd.DataFrame, shares: pd.DataFrame, target: str) -> Drawn:
     """``pushes`` and ``shares`` are ``[samples, clades]``. Dots are coloured by quarter of abundance."""
-    figure, axes = panels(FULL_WIDTH, 1.1 + 0.34 * pushes.shape[1])
+    figure, axes = panels(FULL_WIDTH, 1.1 + _ROW * pushes.shape[1])
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(pushes))[:MAX_DOTS]
     x, level = pushes.to_numpy()[rows], np.ceil(4 * shares.where(shares > 0).rank(pct=True)).fillna(0).to_numpy()[rows]
@@ -127,5 +129,5 @@ def across_samples(pushes: pd.DataFrame, shares: pd.DataFrame, target: str) -> D
 
 
 def _name_rows(axes: Axes, labels: pd.Index | pd.Series) -> None:
-    axes.set_yticks(range(len(labels)), [wrapped(label, 36, 2) for label in labels], linespacing=1)
+    axes.set_yticks(range(len(labels)), [wrapped(label, 36, 2) for label in labels], linespacing=1.3)
     axes.set_ylim(len(labels) - 0.4, -0.6)

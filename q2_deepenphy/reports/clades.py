@@ -21,9 +21,12 @@ _UNGROUPED = (
     "otherwise a clade can look supported only because it tells those apart."
 )
 _FORMAT_1 = (
-    "This model was saved by version 0.1.0, which kept no summaries of its training samples. So these clades are "
-    "what the model relies on, unchecked against the outcome: there is no abundance by outcome and no q-value, and "
-    "the intervals are too narrow. Train the model again to get them."
+    "This model was saved by version 0.1.0, which kept no summaries of its training samples. So no clade can be "
+    "checked against the outcome until you train it again."
+)
+_UNCHECKED = (
+    " Those below are only what the model relies on: they have no abundance by outcome and no q-value, and their "
+    "intervals are too narrow."
 )
 
 
@@ -48,7 +51,7 @@ def write_clades(
 
     page = Page(folder, f"Microbes that predict {model.objective.name}", _answer(model, clades, target))
     if model.evidence is None:
-        page.text(_FORMAT_1, warning=True)
+        page.text(_FORMAT_1 + (_UNCHECKED if len(clades) else ""), warning=True)
     if len(clades) and model.record.group_name is None:
         page.text(_UNGROUPED)
     if len(clades):

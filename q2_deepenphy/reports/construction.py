@@ -7,7 +7,7 @@ from ..model.ensemble import Model
 from ..model.parts.networks import Networks
 from ..phylogeny.bands import count_mlps, cut_depths
 from ..phylogeny.tree import Tree
-from ..wording import counted, number
+from ..wording import number
 from .drawing import (
     BLUE,
     FULL_WIDTH,
@@ -69,6 +69,7 @@ def add_construction(page: Page, model: Model) -> None:
 
 def _add_networks(page: Page, networks: Networks, metric: str) -> None:
     members, score = networks.layout.members, f"Validation {metric}"
+    times = "once" if len(networks.states) == 1 else f"{len(networks.states)} times"
     page.section(
         "The networks",
         "The tree is cut into bands by distance from the root. In each band, one small neural network on each branch "
@@ -76,10 +77,11 @@ def _add_networks(page: Page, networks: Networks, metric: str) -> None:
     )
     page.terms(
         {
-            "Member": f"one way of cutting the tree into networks, trained {counted(len(networks.states), 'time')}.",
+            "Member": f"one way of cutting the tree into networks, trained {times}.",
             "Bandwidth": "the width of its bands, in the tree's branch lengths.",
             "MLPs": "its small networks (multilayer perceptrons). Parameters are the numbers that they learn.",
-            score: "its score on samples set aside in training. It guided training, so it flatters the model.",
+            score: "its score on the samples set aside in training. These may be few, and they chose the step that "
+            "was kept, so a member can score high by luck, even in a model that is no better than chance.",
         }
     )
     table = {

@@ -14,10 +14,13 @@ _SURE = 0.8
 _SOURCES = {
     True: "These are held-out predictions: each sample was predicted by a model that had trained on neither it nor "
     "its group. The final model trained on all samples, so it predicts the same samples differently.",
-    False: "These are predictions of the final model. They are fair for new samples, and too good for any sample "
-    "that it trained on.",
+    False: "These are predictions of the final model. They are too good for any sample that it trained on.",
     None: "These predictions were imported, so they do not record whether they are held-out or a final model's.",
 }
+_UNCHECKED = (
+    "A model gives confident answers even for samples that it cannot judge, such as those of another body site. Run "
+    "check-samples, and give its output to plot-predictions as checks."
+)
 
 
 @plain_style()
@@ -31,14 +34,15 @@ def write_class_predictions(
     """``probabilities`` and ``flags`` are in the order of ``predictions``. A flag is ``ok`` or a reason for doubt."""
     outcome, sizes = origin.outcome or "class", predictions.value_counts()
     table = numbers = _table(predictions, flags)
-    common = [f"{label} for {size:,}" for label, size in sizes.iloc[: 3 if len(sizes) > 4 else 4].items()]
-    others = [f"other classes for {sizes.iloc[3:].sum():,}"] if len(sizes) > 4 else []
-    answer = f"Of {counted(len(table), 'sample')}, the predicted {outcome} is {listed(common + others)}."
+    shown = sizes.iloc[: 3 if len(sizes) > 4 else 4]
+    common = [f"{counted(size, 'sample')} as “{label}”" for label, size in shown.items()]
+    others = [f"{sizes.iloc[3:].sum():,} as other classes"] if len(sizes) > 4 else []
+    answer = f"The model classifies {listed(common + others)}."
     if probabilities is not None:
         numbers = pd.concat([table, probabilities.add_prefix("probability of ")], axis=1)
         table = table.assign(**_choices(predictions, probabilities))
-        unsure = counted((table["probability"] < _SURE).sum(), "sample")
-        answer += f" For {unsure} the prediction is uncertain, with a probability under {_SURE}."
+        if unsure := (table["probability"] < _SURE).sum():
+            answer += f" For {counted(unsure, 'sample')} the prediction is uncertain, with a probability under {_SURE}."
 
     page = _start(folder, outcome, answer, origin, flags)
     page.figure("classes", _class_sizes(sizes), f"Samples by predicted {outcome}.")
@@ -104,7 +108,11 @@ def _start(folder: str | Path, outcome: str, answer: str, origin: Origin, flags:
         answer += f" The checks flag {counted(reasons.sum(), 'sample')}, whose predictions should not be trusted."
     elif flags is not None:
         answer += " The checks flag no sample."
+    if is_unchecked := flags is None and not origin.held_out:
+        answer += " This page has no checks of whether the model suits these samples."
     page = Page(folder, f"Predicted {outcome}", answer)
+    if is_unchecked:
+        page.text(_UNCHECKED, warning=True)
     page.text(_SOURCES[origin.held_out])
     if len(reasons):
         page.section("Flagged samples", "Search the table of samples for a reason to list them.")

@@ -27,10 +27,12 @@ def add_sample_view(
     moved = pushes.sum(axis=1).abs()
     if first is not None and first not in pushes.index:
         raise ValueError(f"The explanation has no sample {first!r}. It has {some(pushes.index)}.")
+    start = "about what the model predicts on average for its training samples"
+    if model.record.format_version == 1:
+        start = "what the model predicts for an imaginary sample with a little of every microbe"
     page.section(
         "One sample",
-        "A prediction starts from the reference: what the model predicts for an imaginary sample with the training "
-        "samples' average of everything, and so a little of every microbe. These are the final model's predictions. "
+        f"A prediction starts from the reference: {start}. These are the final model's predictions. "
         "For its training samples they are closer to the truth than the held-out ones of cross-validation.",
     )
     decimals = max(0, 2 - math.floor(math.log10(moved.max() or 1)))

@@ -59,7 +59,7 @@ def _answer(model: Model, taxa: pd.DataFrame | None) -> str:
         f"and learned from {counted(record.n_samples, 'sample')}."
     ]
     if not beats_chance(record):
-        sentences.append("It did no better than chance on the samples that it set aside in training.")
+        sentences.append("As a whole, it did no better than chance on the samples that it set aside in training.")
     elif taxa is not None and len(taxa):
         sentences.append(f"It relies most on {listed(list(taxa['name'][:3]))}.")
     if left_out := sum(note.count for note in record.notes if (note.kind, note.subject) == ("left-out", "samples")):
@@ -109,9 +109,9 @@ def _features_read(model: Model) -> str:
         return f"{alone:,}, all of which the model reads."
     sentences = [f"{len(tree.tips):,}. The model reads {alone:,} of them one by one."]
     if through_clades:
-        sentences.append(f"Another {through_clades:,} count only as part of their clades, the branches that hold them.")
+        sentences.append(f"It reads {through_clades:,} more only as part of a clade, which is a branch of the tree.")
     if unread := len(tree.tips) - alone - through_clades:
-        sentences.append(f"The other {unread:,} count only towards a sample's total.")
+        sentences.append(f"It uses the remaining {counted(unread, 'feature')} only in a sample's total.")
     return " ".join(sentences)
 
 

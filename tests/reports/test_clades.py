@@ -13,7 +13,9 @@ from selenium.webdriver.support.wait import WebDriverWait
 from q2_deepenphy import DeepEnPhyClassifier, explain, load
 from q2_deepenphy.explanation.attribution import attribute
 from q2_deepenphy.explanation.clades import rank_clades
+from q2_deepenphy.reports.clade_figures import across_samples
 from q2_deepenphy.reports.clades import write_clades
+from q2_deepenphy.reports.drawing import plain_style
 from q2_deepenphy.reports.summary import write_summary
 
 ODD_ID = "</script><b>s"
@@ -53,6 +55,8 @@ def draw(estimator, table, folder, taxonomy=None):
     model, samples = estimator.model_, estimator.align(table)
     result = attribute(model, samples, None, estimator.machine)
     clades, shares = rank_clades(model, samples, result, taxonomy)
+    if clades.empty:
+        clades = pd.DataFrame([{"rank": 0, "node": 0, "n_tips": 0, **result.facts}], ["none"], clades.columns)
     write_clades(folder, model, result.values, shares, clades, top=10, sample=None)
     return clades
 
@@ -139,7 +143,7 @@ def test_many_classes_with_long_names(read_page, large_cohort, tmp_path):
     table, tree, metadata, taxonomy = large_cohort
     y = pd.qcut(metadata["bmi"], 7, labels=False).map(lambda k: f"{k} {'a long name ' * 8}").str.strip()
     model = DeepEnPhyClassifier(tree, positive_class=y.max(), **QUICK).fit(table, y, metadata["subject"])
-    assert len(draw(model, table, tmp_path, taxonomy.str.replace("__", "__" + "Long" * 20)))
+    assert draw(model, table, tmp_path, taxonomy.str.replace("__", "__" + "Long" * 20))["rank"].min() == 1
     read_page(tmp_path)
     assert "Each other class" in (tmp_path / "effects.svg").read_text()
     write_summary(tmp_path, model.model_)
@@ -175,7 +179,25 @@ def test_a_model_of_format_1_says_what_it_lacks(read_page, tmp_path):
     saved = ROOT / "tests" / "model" / "saved"
     model, samples = load(saved / "v1-auto-regressor.tar"), pd.read_csv(saved / "samples.tsv", sep="\t", index_col=0)
     clades = draw(model, samples, tmp_path)
-    assert len(clades) and clades["q_value"].isna().all()
+    assert clades["rank"].min() == 1 and clades["q_value"].isna().all()
     assert "saved by version 0.1.0" in read_page(tmp_path)
     write_summary(tmp_path, model.model_)
     assert "saved by version 0.1.0" in read_page(tmp_path)
+
+    at_chance = load(saved / "v1-paper-classifier.tar")
+    assert list(draw(at_chance, samples, tmp_path)["rank"]) == [0]
+    assert "until you train it again" in (text := read_page(tmp_path)) and "Those below" not in text
+    write_summary(tmp_path, at_chance.model_)
+    assert "no better than chance" in read_page(tmp_path) and "by luck" in (tmp_path / "index.html").read_text()
+
+
+def test_names_of_two_lines_stand_clear_of_each_other():
+    pushes = pd.DataFrame(
+        np.eye(10), columns=[f"{k}. Fusobacterium nucleatum and other Fusobacterium" for k in range(10)]
+    )
+    with plain_style():
+        figure, _ = across_samples(pushes, pushes, "probability of CRC")
+        figure.draw_without_rendering()
+        upper, lower, *_ = (label.get_window_extent() for label in figure.axes[0].get_yticklabels())
+    line = 9 * figure.dpi / 72
+    assert upper.height > 2.1 * line and upper.y0 - lower.y1 > line

@@ -32,7 +32,7 @@ def plot(plugin, read_page, tmp_path):
 
 def test_imported_classes_with_flags(plot, classes, tmp_path):
     text = plot(*classes, checks=metadata(flag=["ok", "ok", "few reads"]))
-    assert "the predicted class is 1.5 for 2 and =cmd() for 1" in text
+    assert "classifies 2 samples as “1.5” and 1 sample as “=cmd()”" in text and "no checks" not in text
     assert "do not record whether" in text and "The checks flag 1 sample" in text
     assert "s1 1.5 0.900 few reads" in text
     assert "s2 1.5 0.300 ok" in text and "threshold decided" in text
@@ -45,7 +45,8 @@ def test_a_final_model_is_named_with_its_outcome_and_level(plot, plugin, artifac
     predictions, intervals = plugin.actions["predict_regression"](artifacts["table"], model, confidence=0.8)
     text = plot(predictions, intervals=intervals)
     assert "the predicted BMI: kg/m² runs from" in text and "A typical 80% prediction interval" in text
-    assert "predictions of the final model" in text
+    assert "predictions of the final model" in text and "fair" not in text
+    assert "no checks of whether the model suits these samples" in text and "Run check-samples" in text
 
 
 def test_intervals_with_classes(plot, classes):
