@@ -9,7 +9,7 @@ from q2_deepenphy.evaluation.records import FoldResult, Study
 from q2_deepenphy.evaluation.scoring import evaluate
 
 
-def score(truth, ours, *, folds=None, baselines=(), subgroups=None, permutations=None, **study):
+def score(truth, ours, *, folds=None, baselines=(), subgroups=None, permutations=None, threshold=None, **study):
     """A boolean ``truth`` is ``case`` or ``control``, and then the models give log odds."""
     ids, classify = np.array([f"s{k:04}" for k in range(len(truth))]), truth.dtype == bool
     models = {OURS: ours, **dict(baselines)}
@@ -21,6 +21,7 @@ def score(truth, ours, *, folds=None, baselines=(), subgroups=None, permutations
             list(ids[rows]),
             {model: values[rows] for model, values in models.items()},
             called=models[OURS][rows].argmax(1) if classify else None,
+            threshold=threshold if classify else None,
         )
         for name in np.unique(names)
         for rows in [names == name]

@@ -66,6 +66,7 @@ class Reading:
     known_share: float
     flags: dict[str, int]
     knows_training_samples: bool
+    is_mapped: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,7 @@ class Training:
     n_samples: int
     n_features: int
     preset: str
+    has_trees: bool
     covariates: list[str]
     balanced: bool
     specificity: float | None
@@ -88,6 +90,7 @@ class Training:
             n_samples=n_samples,
             n_features=n_features,
             preset=options.preset,
+            has_trees=options.n_trees != 0,
             covariates=covariates,
             balanced=options.class_weight == "balanced",
             specificity=options.specificity,
@@ -119,6 +122,7 @@ class Study:
     folds_name: str | None = None
     group_name: str | None = None
     groups: dict[str, int] = field(default_factory=dict)
+    has_blank_covariates: bool = False
     depths: dict[str, float] = field(default_factory=dict)
     twins: Twins | None = None
     reading: Reading | None = None

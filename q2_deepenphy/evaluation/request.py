@@ -65,6 +65,7 @@ class Request:
 
     def study(self, cohort: Cohort, folds_name: str | None) -> Study:
         ids, labels, covariates = cohort.samples.ids, class_labels(cohort), list(cohort.samples.covariates)
+        n_features = int(np.count_nonzero(cohort.samples.counts.feature_totals))
         kind: Kind = "named-folds" if folds_name else "random-folds" if self.test_size is None else "test-set"
         return Study(
             kind=kind,
@@ -76,7 +77,8 @@ class Request:
             groups=dict(zip(ids, cohort.groups, strict=True)),
             depths=dict(zip(ids, sequencing_depths(cohort.samples.counts), strict=True)),
             twins=find_twins(cohort) if cohort.group_name is None else None,
-            training=Training.of(self.options, self.seed, len(cohort), len(cohort.tree.tip_ids), covariates),
+            training=Training.of(self.options, self.seed, len(cohort), n_features, covariates),
+            has_blank_covariates=bool(cohort.samples.covariates.isna().any(axis=None)),
             notes=cohort.notes,
         )
 

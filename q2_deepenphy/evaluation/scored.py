@@ -15,7 +15,7 @@ from .records import Study
 
 if TYPE_CHECKING:
     from .stack import Stack
-    from .tasks.diagnostics import Curves
+    from .tasks.curves import Curves
 
 Metric = Literal["ROC-AUC", "Balanced accuracy", "R²"]
 Self = TypeVar("Self", bound="Scored")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 from ..notes import Note
 from . import intervals, verdicts
@@ -16,7 +17,7 @@ from .records import FoldResult, PermutationTest, Study
 from .scored import Estimate, Metric
 from .stack import Stack, predicted_ids
 from .tasks import kind_of_study
-from .tasks.diagnostics import Curves
+from .tasks.curves import Curves
 from .verdicts import Doubt, Verdict
 
 
@@ -77,6 +78,26 @@ class Evaluation:
     def drifted(self) -> bool:
         """Whether the predictions are clearly too high or too low on average."""
         return "Mean error" in self.scores.index and (error := self.estimate("Mean error")).low * error.high > 0
+
+    @property
+    def wrong_slope(self) -> bool:
+        """Whether the predictions are clearly too sure or too cautious."""
+        if "Calibration slope" not in self.scores.index:
+            return False
+        return (slope := self.estimate("Calibration slope")).high < 1 or slope.low > 1
+
+    @property
+    def wanted_specificity(self) -> float | None:
+        return self.study.training.specificity if self.study.training and self.thresholds else None
+
+    @property
+    def folds_short_of_specificity(self) -> pd.DataFrame:
+        """The user's folds with more false alarms than the wanted specificity gives once in a hundred."""
+        if self.wanted_specificity is None or self.study.kind != "named-folds":
+            return self.folds[:0]
+        others = self.folds["n_samples"] - self.folds["n_positive"]
+        cleared = (others * self.folds["specificity"]).round()
+        return self.folds[binom.cdf(cleared, others, self.wanted_specificity) < 0.01]
 
     def estimate(self, metric: str) -> Estimate:
         return Estimate(*self.scores.loc[metric, list(Estimate._fields)])

@@ -8,6 +8,7 @@ import pandas as pd
 from ..cohort.copies import group_copies
 from ..cohort.counts import Counts
 from ..cohort.pairing import pair
+from ..cohort.samples import UNMAPPED
 from ..compute.devices import Machine
 from ..features.checks.admission import check_table
 from ..features.checks.flags import OK, Flag
@@ -68,7 +69,13 @@ def predict_study(
         group_name=None if groups is None else str(groups.name),
         groups=dict(zip(samples.ids, codes, strict=True)),
         depths=dict(zip(samples.ids, sequencing_depths(counts), strict=True)),
-        reading=Reading(float(checks["known_share"].mean()), flagged.value_counts().to_dict(), familiarity is not None),
+        has_blank_covariates=bool(samples.covariates.isna().any(axis=None)),
+        reading=Reading(
+            known_share=float(checks["known_share"].mean()),
+            flags=flagged.value_counts().to_dict(),
+            knows_training_samples=familiarity is not None,
+            is_mapped=UNMAPPED in counts.feature_ids,
+        ),
         n_trained_on=int(trained.sum()),
         training=Training.of(
             model.record.options, model.record.seed, model.record.n_samples, len(features), model.covariate_names

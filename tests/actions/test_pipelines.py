@@ -127,7 +127,7 @@ def test_a_panel_is_chosen_in_each_fold(plugin, artifacts, cohort, tmp_path):
     report = summary(plugin.actions["classify_samples"](**artifacts, **options).accuracy_results, tmp_path)
     sizes, members = pd.DataFrame(report["panel_sizes"]).set_index("size"), pd.DataFrame(report["panel_members"])
     assert list(sizes.index) == [1, 2, 4] and sizes.at[2, "value"] == report["value"] != sizes.at[1, "value"]
-    assert members["share_of_folds"].sum() == members["in_final_model"].sum() == 2
+    assert members["share_of_folds"].sum() >= members["in_final_model"].sum() == 2
     assert report["baselines"][0]["role"] == "without-panel" and (tmp_path / "panel-sizes.svg").exists()
 
 

@@ -75,6 +75,15 @@ def test_diagnostic_scores_equal_scikit_learn(positive):
     scores = result.scores.loc[list(expected)]
     assert scores["value"].to_dict() == pytest.approx(expected, rel=1e-4)
     assert ((scores["low"] < scores["value"]) & (scores["value"] < scores["high"])).all()
-    points = result.curves[positive or "case"].points
+    points = result.curves[positive or "case"].roc
     np.testing.assert_allclose(points[["sensitivity", "specificity"]], np.c_[true, 1 - false], atol=1e-12)
     np.testing.assert_allclose(points["threshold"][1:], 1 / (1 + np.exp(-thresholds[1:])))
+
+
+def test_the_drawn_curve_has_the_printed_area_and_an_orderly_band():
+    truth, fold, odds = NOISE > 0.3, np.arange(200) % 3, (NOISE + OTHER).round()
+    result = score(truth, odds + 2 * fold, folds=fold, baselines={"Ridge": OTHER + NOISE - fold})
+    curves = result.curves["case"]
+    for roc, area in (curves.roc, result.score.value), (curves.baselines["Ridge"], result.comparisons[0].score.value):
+        assert reference.auc(1 - roc["specificity"], roc["sensitivity"]) == pytest.approx(area, abs=1e-5)
+    assert curves.band["low"].is_monotonic_increasing and curves.band["high"].is_monotonic_increasing

@@ -9,12 +9,14 @@ from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.evaluation import verdicts
 from q2_deepenphy.evaluation.baseline_names import OURS, TITLES
 from q2_deepenphy.evaluation.given import given_classes
+from q2_deepenphy.evaluation.panels import how_often_chosen
 from q2_deepenphy.evaluation.planning import plan_folds
-from q2_deepenphy.evaluation.records import FoldResult, PermutationTest, Study
+from q2_deepenphy.evaluation.records import FoldResult, Member, PermutationTest, Reading, Study, Training
 from q2_deepenphy.evaluation.scored import combined
 from q2_deepenphy.evaluation.scoring import evaluate
 from q2_deepenphy.evaluation.summary import summarise
 from q2_deepenphy.evaluation.tasks import kind_of_outcome
+from q2_deepenphy.model.options import Options
 from q2_deepenphy.notes import DeepEnPhyWarning
 from q2_deepenphy.reports.accuracy import answer
 
@@ -93,7 +95,7 @@ def test_studies_with_other_means_are_not_compared():
         (A, A + 5, {}, "inconclusive", "do follow the truth"),
         (CASE, A + B, {"baselines": {"Ridge": A}}, "signal", "A baseline did clearly better: Ridge"),
         (CASE, A + B, {"baselines": {"Ridge": B}}, "signal", "clearly beat every baseline"),
-        (CASE, A + B, {"baselines": {"Ridge": A + C}}, "signal", "a tie with Ridge"),
+        (CASE, A + B, {"baselines": {"Ridge": A + C}}, "signal", "which is a tie"),
         (CASE, A + B, {"baselines": {TITLES["covariates"]: A + C}}, "signal", "adds nothing clear"),
         (CASE, A + B, {"baselines": {TITLES["covariates"]: A + 4 * C}}, "signal", "the microbiome adds 0."),
         (CASE, A + B, {"permutations": PermutationTest(0.8, np.zeros(99))}, "signal", "p = 0.01"),
@@ -151,3 +153,23 @@ def test_labels_alone_that_are_all_one_class_score_at_chance():
     given, study = given_classes(pd.Series("control", range(600)).rename(index=str), None)
     result = evaluate([given], study, pd.Series(np.where(CASE, "case", "control")).rename(index=str))
     assert (result.metric, result.score.value, result.verdict) == ("Balanced accuracy", 0.5, "none")
+
+
+@pytest.mark.parametrize("shift", [0, 2])
+def test_a_study_that_loses_the_wanted_specificity_is_named(shift):
+    training = Training.of(Options(specificity=0.9), 0, 600, 10, [])
+    odds = 3 * CASE + B - 1.4 + shift * (STUDY == 1)
+    text = answer(score(CASE, odds, folds=STUDY, threshold=0.5, training=training))
+    assert "set for a specificity of 90%" in text and ("in every study" in text and " in 1." in text) == bool(shift)
+
+
+def test_validation_says_that_a_table_was_mapped_and_predictions_too_sure():
+    text = answer(score(CASE, 3 * (A + 2 * B), reading=Reading(1.0, {}, True, is_mapped=True)))
+    assert "was mapped" in text and "could read" not in text and "too sure" in text
+
+
+def test_nearly_the_same_clade_is_one_member_of_a_panel():
+    members = [Member(k, name, list(name), k == 0) for k, name in enumerate(["abcde", "abcd", "ab", "x"])]
+    folds = [FoldResult("", [], {}, panel=panel) for panel in ([1, 3], [0], [2], [1])]
+    chosen = how_often_chosen(folds, members).set_index("member")["share_of_folds"]
+    assert chosen.to_dict() == {"abcde": 0.75, "ab": 0.25, "x": 0.25}

@@ -22,6 +22,8 @@ NAMES = np.resize(AWKWARD, 120)
 PIPELINE = {
     "training": Training.of(Options(specificity=0.95), 7, 130, 400, ["age", "sex"]),
     "baselines": {"Ridge": A + C, "Covariates alone": C},
+    "threshold": 0.5,
+    "has_blank_covariates": True,
     "depths": np.exp(B),
     "subgroups": np.roll(NAMES, 1),
     "groups": np.arange(120),
@@ -76,7 +78,9 @@ def test_what_a_paper_needs(tmp_path):
         "left out 2 samples",
         "doi:",
     )
-    assert all(phrase in page for phrase in methods)
+    more = "boosted trees", "Missing covariate values", "outcome within each study"
+    assert all(phrase in page for phrase in methods + more)
+    assert "probability of case" in pd.read_csv(tmp_path / "predictions.tsv", sep="\t")
     legend = " ".join(element.text or "" for element in ElementTree.parse(tmp_path / "roc.svg").iter())
     assert f"DeepEn-Phy: {result.score.value:.2f} (" in legend and "Ridge: " in legend
     assert set(AWKWARD[:2]) <= {element.text for element in ElementTree.parse(tmp_path / "folds-forest.svg").iter()}

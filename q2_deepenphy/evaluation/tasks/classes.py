@@ -21,6 +21,7 @@ from ..scored import Estimate, Scored
 from ..stack import Stack
 from ..truth import true_classes
 from . import diagnostics
+from .curves import Curves, draw_up
 
 Self = TypeVar("Self", bound="ScoredClasses")
 
@@ -150,16 +151,21 @@ class ScoredProbabilities(ScoredClasses):
         loss = metrics.log_loss(self.truth, self.values, np.ones((1, len(self))))
         return super().plain_scores() | {"Log loss": float(loss[0])}
 
+    def predictions(self) -> dict[str, np.ndarray]:
+        return super().predictions() | {
+            f"probability of {name}": self.values[:, k] for k, name in enumerate(self.labels)
+        }
+
     def with_linear(self: Self, means: np.ndarray, deviations: np.ndarray) -> Self:
         values = (self.outcome.matrix.mean(0) + deviations).round(12).clip(1e-3)
         return self.with_values(values / values.sum(1, keepdims=True))
 
-    def curves(self: Self, baselines: dict[str, Self]) -> dict[str, diagnostics.Curves]:
+    def curves(self: Self, baselines: dict[str, Self]) -> dict[str, Curves]:
         if np.isnan(self.replicates[0]):
             return {}
         if len(self.labels) == 2 and self.positive is not None:
-            return {self.labels[self.positive]: diagnostics.curves(self, self.positive, baselines, with_band=True)}
-        return {self.labels[k]: diagnostics.curves(self, k, {}, with_band=False) for k in np.unique(self.truth)}
+            return {self.labels[self.positive]: draw_up(self, self.positive, baselines, with_band=True)}
+        return {self.labels[k]: draw_up(self, k, {}, with_band=False) for k in np.unique(self.truth)}
 
 
 class ScoredLabels(ScoredClasses):

@@ -4,10 +4,11 @@ import numpy as np
 
 from ...evaluation.baseline_names import Role
 from ...evaluation.comparisons import Comparison
-from ...evaluation.scored import Estimate
 from ...evaluation.scoring import Evaluation
 from ...evaluation.tasks.numbers import POOLED
 from ...wording import counted, number, percent
+from .estimates import with_interval
+from .in_use import at_threshold, in_another_study
 
 _ENOUGH_TO_QUOTE = 15
 """Samples in a typical fold or subgroup, under which their scores are mostly noise."""
@@ -20,15 +21,19 @@ def answer(result: Evaluation) -> str:
             f"Inconclusive: {result.metric} is undefined on these {counted(result.n_samples, 'sample')}, because "
             f"{cause} {result.outcome_name}."
         )
-        return " ".join([finding, *_validation(result)])
-    parts = _finding, _doubts, _confounders, _relatedness, _additions, _rivals, _spread, _validation, _assumptions
-    return " ".join(sentence for part in parts for sentence in part(result))
-
-
-def with_interval(estimate: Estimate, words: str = "") -> str:
-    if np.isnan(estimate.low):
-        return number(estimate.value)
-    return f"{number(estimate.value)} ({words}{number(estimate.low)} to {number(estimate.high)})"
+        return " ".join([finding, *in_another_study(result)])
+    parts = [
+        _finding,
+        _doubts,
+        _confounders,
+        _relatedness,
+        at_threshold,
+        _additions,
+        _rivals,
+        _spread,
+        in_another_study,
+    ]
+    return " ".join(sentence for part in [*parts, _assumptions] for sentence in part(result))
 
 
 def _finding(result: Evaluation) -> list[str]:
@@ -51,9 +56,6 @@ def _finding(result: Evaluation) -> list[str]:
         sentences.append(f"That allows both chance and a useful model; more {needed} would tell.")
     if result.positive_class is not None:
         sentences.append(f"The positive class is {result.positive_class}.")
-    if result.thresholds:
-        found, cleared = (with_interval(result.estimate(name)) for name in ("Sensitivity", "Specificity"))
-        sentences.append(f"At the model's threshold, sensitivity is {found} and specificity {cleared}.")
     return sentences
 
 
@@ -120,8 +122,10 @@ def _additions(result: Evaluation) -> list[str]:
             f"{with_interval(each.lead)}."
         )
     for each in _with_role(result, "without-panel"):
-        loss = "clearly more" if each.standing == "behind" else "not clearly more"
-        sentences.append(f"It reads only a panel; all features would give {number(each.score.value)}, which is {loss}.")
+        sentences.append(
+            f"It reads only a panel. All features would give {number(each.score.value)}, so the panel changes the "
+            f"score by {with_interval(each.lead)}."
+        )
     for without, alone in zip(_with_role(result, "without-prior"), _with_role(result, "prior"), strict=True):
         effect = {"ahead": "clearly helped", "tied": "made no clear difference", "behind": "did harm"}[without.standing]
         sentences.append(
@@ -141,7 +145,7 @@ def _rivals(result: Evaluation) -> list[str]:
     if all(each.standing == "ahead" for each in rivals):
         return [f"It clearly beat every baseline; the best was {best}."]
     tied = next(each for each in rivals if each.standing == "tied")
-    return [f"It is in a tie with {tied.name}, at {number(tied.score.value)}: their difference is within the noise."]
+    return [f"{tied.name} scored {number(tied.score.value)}, which is a tie: the difference is within the noise."]
 
 
 def _spread(result: Evaluation) -> list[str]:
@@ -160,29 +164,6 @@ def _spread(result: Evaluation) -> list[str]:
         sentences.append(
             f"That R² forgives an error that all samples of one {study.folds_name} share; counting those, it is "
             f"{number(result.estimate(POOLED).value)}."
-        )
-    return sentences
-
-
-def _validation(result: Evaluation) -> list[str]:
-    study, sentences = result.study, []
-    if study.n_trained_on:
-        sentences.append(f"Left out: {counted(study.n_trained_on, 'sample')} that the model was trained on.")
-    if (reading := study.reading) is None:
-        return sentences
-    flagged = sum(reading.flags.values())
-    sentences.append(
-        f"The model could read {percent(reading.known_share)} of the reads"
-        + (f", and has doubts about {counted(flagged, 'sample')}." if flagged else ".")
-    )
-    if not reading.knows_training_samples:
-        sentences.append("It does not record its training samples: if any are among these, the score is too high.")
-    if result.drifted:
-        error = result.estimate("Mean error").value
-        what = "predictions" if result.metric == "R²" else f"probabilities of {result.positive_class}"
-        sentences.append(
-            f"Its calibration drifted: {what} are too {'high' if error > 0 else 'low'} by "
-            f"{number(abs(error))} on average."
         )
     return sentences
 

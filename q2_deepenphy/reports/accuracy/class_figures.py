@@ -9,24 +9,28 @@ from matplotlib.axes import Axes
 
 from ...evaluation.baseline_names import OURS
 from ...evaluation.scored import Estimate
-from ...evaluation.tasks.diagnostics import Curves
+from ...evaluation.tasks.curves import Curves
 from ..drawing import BLUE, FULL_WIDTH, GREY, HALF_WIDTH, PALETTE, Drawn, panels, short
 
 _FALSE, _TRUE = "False positive rate", "True positive rate"
 
 
-def roc(curves: Mapping[str, Curves], score: Estimate, areas: Mapping[str, float]) -> Drawn:
-    """Of two classes, with a band, the baselines' curves and each one's area."""
+def roc(
+    curves: Mapping[str, Curves], score: Estimate, areas: Mapping[str, float], point: tuple[float, float] | None
+) -> Drawn:
+    """Of two classes, with a band, the baselines' curves, each one's area, and the ``point`` that a threshold gave."""
 
     def draw(axes: Axes, own: Curves) -> pd.DataFrame:
         _diagonal(axes)
         tables = []
-        for position, (name, points) in enumerate({OURS: own.points, **own.baselines}.items()):
+        for position, (name, points) in enumerate({OURS: own.roc, **own.baselines}.items()):
             false, true = 1 - points["specificity"], points["sensitivity"]
             ours, colour = name == OURS, PALETTE[position % len(PALETTE)]
             label = f"{name}: {areas[name]:.2f}" + f" ({score.low:.2f}–{score.high:.2f})" * ours
             axes.plot(false, true, label=label, color=colour, linewidth=1.7 if ours else 0.9, zorder=2 + ours)
-            tables.append(points.drop(columns="precision").assign(model=name, **{_FALSE: false, _TRUE: true}))
+            tables.append(points.assign(model=name, **{_FALSE: false, _TRUE: true}))
+        if point is not None:
+            axes.plot(*point, marker="o", color="black", markersize=5, zorder=4)
         if own.band is None:
             axes.text(1, 0, f"AUC {own.area:.2f}", ha="right", va="bottom")
         else:
@@ -41,7 +45,7 @@ def roc(curves: Mapping[str, Curves], score: Estimate, areas: Mapping[str, float
 
 def precision_recall(curves: Mapping[str, Curves]) -> Drawn:
     def draw(axes: Axes, own: Curves) -> pd.DataFrame:
-        points = own.points.dropna()[["threshold", "sensitivity", "precision"]]
+        points = own.precision
         axes.axhline(own.share, color=GREY, linestyle="--", linewidth=0.8)
         axes.plot(points["sensitivity"], points["precision"], color=BLUE, drawstyle="steps-pre")
         return points
@@ -74,7 +78,7 @@ def _by_class(curves: Mapping[str, Curves], draw: Callable[[Axes, Curves], pd.Da
         table = draw(axes, own).assign(**{"class": label})
         numbers.append(table[["class", *table.columns[:-1]]])
         axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-        axes.set_title(f"{short(label, int(side * 13))}\nn = {own.n_samples:,}")
+        axes.set_title(f"{short(label, int(side * 13))}\n{own.n_cases:,} of {own.n_samples:,} samples")
     if len(curves) == 1:
         grid[0, 0].set(xlabel=x, ylabel=y, xticks=np.linspace(0, 1, 6), yticks=np.linspace(0, 1, 6))
     else:

@@ -6,7 +6,7 @@ from ...evaluation.scoring import Evaluation
 from ...wording import counted, percent
 from ..page import Page
 from . import score_figures
-from .answer import with_interval
+from .estimates import with_interval
 from .overall import HEADERS
 
 _MAX_PLOTTED = 60
@@ -34,7 +34,11 @@ def add_parts(page: Page, result: Evaluation, name: str, table: pd.DataFrame) ->
 
 
 def add_panel(page: Page, result: Evaluation) -> None:
-    page.section("Panel", "Each fold chose its own panel. A member that most folds chose is a stable choice.")
+    page.section(
+        "Panel",
+        "Each fold chose its own panel. A member that most folds chose is a stable choice. Clades that share most of "
+        "their features count as one.",
+    )
     if len(result.panel_sizes):
         caption = f"{result.metric} against the panel's size, with 95% intervals."
         page.figure("panel-sizes", score_figures.panel_sizes(result.panel_sizes, result.metric), caption)
@@ -71,7 +75,8 @@ def add_reading(page: Page, result: Evaluation) -> None:
     assert reading is not None
     page.section(
         "How well the model fits this study",
-        f"On average, {percent(reading.known_share)} of a sample's reads lie on features that the model knows.",
+        f"On average, {percent(reading.known_share)} of a sample's reads lie on features that the model knows."
+        + " That includes the reads that map-features gave to a relative, which tell it less." * reading.is_mapped,
     )
     if "Mean error" in result.scores.index:
         error, slope = (with_interval(result.estimate(name)) for name in ("Mean error", "Calibration slope"))

@@ -8,7 +8,7 @@ _OF_CLASSES = {
     "Specificity": "The share of the other samples that were not called positive.",
     "Positive predictive value": "The share of the positive calls that were right. It falls where cases are rarer.",
     "Negative predictive value": "The share of the negative calls that were right.",
-    "Sensitivity at 90% specificity": "Read from the ROC curve, so at a threshold that was chosen on these samples.",
+    "Sensitivity at 90% specificity": "At the best single threshold for all these samples, chosen afterwards.",
     "Average precision": "The positive predictive value, averaged over all sensitivities.",
     "Brier score": "The mean squared error of the positive class's probability. Lower is better.",
     "Calibration slope": "1 is ideal. Below 1 the probabilities are too sure, and above 1 too cautious.",

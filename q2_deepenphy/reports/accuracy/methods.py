@@ -23,6 +23,13 @@ def _model(result: Evaluation) -> list[str]:
         f"We predicted {name} from {source} using DeepEn-Phy as implemented in {_TOOL}, with the preset "
         f"'{training.preset}'{', balanced class weights' * training.balanced} and the random seed {training.seed}."
     ]
+    if training.preset == "auto":
+        others = "boosted trees and a ridge regression" if training.has_trees else "a ridge regression"
+        sentences.append(f"That preset blends the DeepEn-Phy network with {others}.")
+    if result.study.has_blank_covariates:
+        sentences.append("Missing covariate values were replaced by the training samples' mean.")
+    if result.study.reading is not None and result.study.reading.is_mapped:
+        sentences.append("The new study's features were first mapped to the model's features or their relatives.")
     if any(each.role == "prior" for each in result.comparisons):
         sentences.append("The model built on a prior model that was trained on other samples.")
     if training.panel_size:
@@ -106,9 +113,10 @@ def _comparisons(result: Evaluation) -> list[str]:
     if names := [each.name for each in result.comparisons]:
         sentences.append(f"Baselines, tested on the same samples, were: {listed(names)}.")
     if (test := result.permutations) is not None:
+        how = f" within each {result.study.folds_name}" * (result.study.kind == "named-folds" and result.within_folds)
+        how += ", keeping groups whole" * (result.study.group_name is not None)
         sentences.append(
-            f"The association was tested with {counted(len(test.permuted), 'permutation')} of the outcome, keeping "
-            f"groups whole, on the cross-validated score of a ridge regression on the model's inputs "
-            f"(p = {number(test.p_value)})."
+            f"The association was tested with {counted(len(test.permuted), 'permutation')} of the outcome{how}, using "
+            f"the cross-validated score of a ridge regression on the model's inputs (p = {number(test.p_value)})."
         )
     return sentences

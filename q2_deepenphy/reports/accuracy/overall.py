@@ -7,7 +7,7 @@ from ...evaluation.scoring import Evaluation
 from ...wording import number, percent
 from ..page import Page
 from . import class_figures, value_figures
-from .answer import with_interval
+from .estimates import with_interval
 from .glossary import meanings
 
 HEADERS = {
@@ -42,10 +42,12 @@ def add_figures(page: Page, result: Evaluation) -> None:
         caption = "ROC curve. The dashed line is chance" + (
             ", and the band a 95% interval." if len(result.curves) == 1 else "."
         )
-        caption += (
-            " The curve uses one threshold for all folds, and the AUC compares within folds." * result.within_folds
-        )
-        page.figure("roc", class_figures.roc(result.curves, result.score, scores), caption)
+        caption += " Each curve is the mean of the folds' own." * result.within_folds
+        point = None
+        if result.thresholds:
+            point = 1 - result.estimate("Specificity").value, result.estimate("Sensitivity").value
+            caption += " The dot is what the model's threshold gave."
+        page.figure("roc", class_figures.roc(result.curves, result.score, scores, point), caption)
     matrix = class_figures.confusion(samples["truth"], samples["prediction"])
     page.figure("confusion", matrix, f"Samples by true and predicted class, shaded by the share of each row.{first}")
 
