@@ -38,7 +38,9 @@ def varied(task, variant, seed):
         return replace(task, tree=replace(task.tree, tip_ids=tip_ids))
     if variant == "lineage-tree":
         return replace(task, tree=tree_from_taxonomy(task.taxonomy[task.feature_ids]))
-    return replace(task, groups=task.folds) if variant == "studies-as-groups" and task.by_study else task
+    if variant == "studies-as-groups" and task.by_study and task.folds.max() > 1:
+        return replace(task, groups=task.folds)
+    return task
 
 
 def cross_validate(task, **settings):
