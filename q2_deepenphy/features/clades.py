@@ -81,6 +81,6 @@ def _sum_ranges(
         for node in range(len(start)):
             share = running[stop[node]] - running[start[node]]
             data[count], indices[count] = share, node
-            count += np.uint64(share > 0)
+            count += np.uint64(share > 1e-30)  # Far smaller shares would be 0 as float32.
         indptr[row + 1] = count
     return indptr
