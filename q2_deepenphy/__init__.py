@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .transfer import check_samples as check_samples
     from .transfer import map_features as map_features
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES = {
     ".estimators": ["DeepEnPhyClassifier", "DeepEnPhyRegressor", "load"],

@@ -54,7 +54,9 @@ def test_no_sample_is_stored(regressor, cohort, tmp_path):
     regressor.save(tmp_path / "model")
     description, arrays = unpack(tmp_path / "model")
     assert "simulated-" not in json.dumps(description) and "subject-" not in json.dumps(description)
-    assert not any(len(cohort.table) in array.shape for array in arrays.values())
+    # Only the fingerprint, which holds one-way hashes, has an entry for each sample.
+    by_sample = [name for name, array in arrays.items() if len(cohort.table) in array.shape]
+    assert all(".fingerprint." in name and arrays[name].dtype.kind in "iu" for name in by_sample), by_sample
 
 
 def test_a_newer_format_is_refused():
