@@ -130,7 +130,8 @@ def test_inconsistent_arrays_are_refused(version):
     description, arrays = unpack(SAVED / f"v{version}-auto-regressor.tar")
     for name, array in arrays.items():
         changes = [array[None], array.astype(np.float32 if array.dtype == np.int64 else np.int64)]
-        if array.dtype == np.int64:
+        # Hashes and numbers of samples index nothing, so only the checksum guards their values.
+        if array.dtype == np.int64 and ".fingerprint." not in name and name != "model.evidence.sizes":
             changes += [array + 10**6, array - 10**6]
         for changed in changes:
             with pytest.raises(ModelFileError, match="damaged"):
