@@ -87,7 +87,7 @@ def test_many_rare_features_add_up():
 
 def test_the_ridge_reads_no_feature_of_a_single_sample(cohort):
     table = cohort.table.copy()
-    table.iloc[:, 0] = np.arange(len(table)) == 5
+    table.iloc[:, 0] = (np.arange(len(table)) == 5).astype(int)
     model = DeepEnPhyClassifier(cohort.tree, epochs=1, random_state=0).fit(table, cohort.metadata["status"]).model_
     private = model.tree.tips[model.tree.tip_ids.index(table.columns[0])]
     assert len(model.views) == 3 and not any(private in view.nodes for view in model.views.values())
