@@ -1,9 +1,10 @@
 """What scikit-learn's own tools need from our estimators, beyond ``BaseEstimator``."""
 
-import copy
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from sklearn.base import BaseEstimator
+
+from .phylogeny.newick import as_tree
 
 if TYPE_CHECKING:
     from sklearn.utils import Tags
@@ -38,8 +39,14 @@ class TreeEstimator(BaseEstimator):
         return {name: vars(self)[name] for name in self._get_param_names()}
 
     def __sklearn_clone__(self: Self) -> Self:
-        bare = copy.copy(self).set_params(**dict.fromkeys(_SHARED))
+        bare = object.__new__(type(self))
+        bare.__dict__.update(vars(self), **dict.fromkeys(_SHARED))
         return BaseEstimator.__sklearn_clone__(bare).set_params(**{name: vars(self)[name] for name in _SHARED})
+
+    def __getstate__(self) -> dict[str, object]:
+        """With the tree as arrays: a scikit-bio tree that has been written to a file cannot be unpickled."""
+        state = dict(super().__getstate__())
+        return {**state, "tree": as_tree(state["tree"])} if hasattr(state["tree"], "children") else state
 
     def __sklearn_tags__(self) -> "Tags":
         tags = super().__sklearn_tags__()

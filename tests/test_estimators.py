@@ -105,7 +105,8 @@ def test_units_do_not_matter(cohort, preset):
     np.testing.assert_allclose(scaled, plain * 1000 - 5, rtol=1e-6)
 
 
-def test_pickling(regressor, cohort):
+def test_pickling(regressor, cohort, tmp_path):
+    cohort.tree.write(str(tmp_path / "tree.nwk"))
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(regressor)).predict(cohort.table), regressor.predict(cohort.table)
     )
