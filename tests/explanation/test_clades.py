@@ -21,7 +21,11 @@ def test_a_planted_clade_ranks_first(large_cohort):
     model = DeepEnPhyRegressor(tree, random_state=0).fit(table, y, metadata["subject"])
     attributions, clades, _ = explain(model, table, taxonomy=taxonomy)
     best = clades.iloc[0]
-    assert best["name"].startswith(name.removeprefix("f__")) and best["direction"] == "lowers"
+    # A family that one genus dominates is named for that genus.
+    taxa = [name.removeprefix("f__"), *taxonomy[tips].str.split("g__").str[1]]
+    assert best["name"].split()[0].rstrip(",") in taxa and best["direction"] == "lowers"
+    found, reads = best["tips"].split(","), table.sum()
+    assert reads[tips.intersection(found)].sum() > 0.8 * reads[tips.union(found)].sum()
     assert best["correlation"] < -0.9 and best["agreement"] > 0.85
     assert best["abundance in lowest third"] > 5 * best["abundance in highest third"]
     assert attributions[tips].abs().sum().sum() > 0.5 * attributions.abs().sum().sum()
