@@ -13,7 +13,7 @@ DEVICES = ("auto", "cpu", "cuda")
 class Machine:
     """``n_jobs`` threads (``None`` or 0 for all cores) and a ``device``. No result depends on ``n_jobs``.
 
-    A step that runs beside others is given its part of their ``Threads`` in place of a number.
+    A step that runs beside others is given their ``Threads`` in place of a number.
     """
 
     n_jobs: "int | Threads | None" = None

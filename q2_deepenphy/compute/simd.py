@@ -4,6 +4,7 @@ A vector spans several registers, which hides the latency of chained multiply-ad
 to whatever the processor has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.polynomial import Chebyshev, Polynomial
 
 # These are the features that numba compiles for and keys its cache by, so a cached kernel has this width.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -20,6 +22,9 @@ LANES = 64 if "+avx512f" in _FEATURES else 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
+_SECANTS = Chebyshev.interpolate(lambda x: (2**x - 1) / x, 5, (-0.5, 0.5)).truncate(5)
+_POWERS_OF_TWO = [1.0, *_SECANTS.convert(kind=Polynomial).coef.tolist()]
+"""A polynomial's coefficients, from the constant up, that gives ``2 ** x`` from -0.5 to 0.5 and is exact at 0."""
 
 
 class Vector(types.Type):
@@ -129,18 +134,15 @@ def exp_below_zero(_: Any, value: Any) -> Any:
 
         for comparison, bound in ("<", constant(0.0)), (">", constant(-30.0)):
             x = builder.select(builder.fcmp_ordered(comparison, x, bound), x, bound)
-        x = builder.fmul(x, constant(1.4426950408889634))
-        whole = builder.fptosi(builder.fsub(x, constant(0.5)), _INTS)
-        rest = builder.fsub(x, builder.sitofp(whole, _VECTOR))
-        series, term = [constant(1.0)], 1.0
-        for order in range(1, 7):
-            term *= 0.6931471805599453 / order
-            series.append(constant(term))
-        result = series.pop()
-        while series:
+        # Adding 1.5 * 2**23 rounds to a whole number, and leaves that number in the lowest bits.
+        log2, rounder = builder.fmul(x, constant(1 / math.log(2)), flags=["contract"]), constant(1.5 * 2**23)
+        rounded = builder.fadd(log2, rounder, flags=["contract"])
+        rest = builder.fsub(log2, builder.fsub(rounded, rounder), flags=["contract"])
+        result = constant(_POWERS_OF_TWO[-1])
+        for coefficient in _POWERS_OF_TWO[-2::-1]:
             product = builder.fmul(result, rest, flags=["contract"])
-            result = builder.fadd(product, series.pop(), flags=["contract"])
-        exponent = builder.shl(whole, ir.Constant(_INTS, [23] * LANES))
+            result = builder.fadd(product, constant(coefficient), flags=["contract"])
+        exponent = builder.shl(builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
         return builder.bitcast(builder.add(builder.bitcast(result, _INTS), exponent), _VECTOR)
 
     return _lanewise(emit, value)

@@ -53,13 +53,13 @@ class CrossValidation:
         n_fits = len(folds) * (1 + len(variants)) + final
         with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            own, share = Machine(threads.part(n_fits), machine.device), progress.part(1 / n_fits)
+            own, share = Machine(threads, machine.device), progress.part(1 / n_fits)
             tasks: dict[object, Callable[[], object]] = {}
             for key, variant in {OURS: ours, **variants}.items():
                 tasks |= {(fold, key): partial(self._test, variant, fold, own, share) for fold in folds}
             tasks |= {"final": partial(self._final, ours, own, share)} if final else {}
             tasks |= {fold: partial(self._baselines, fold, own) for fold in folds}
-            done: dict = dict(zip(tasks, threads.map(lambda task: task(), list(tasks.values())), strict=True))
+            done: dict = dict(zip(tasks, threads.run(*tasks.values()), strict=True))
 
         results = []
         for fold in folds:

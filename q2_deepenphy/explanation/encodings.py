@@ -23,10 +23,10 @@ def encode_samples(model: Model, samples: Samples, machine: Machine) -> pd.DataF
     part = replace(model.networks, layout=layout)
 
     def run(batch: Batch) -> np.ndarray:
-        networks, x = part.modules(batch), batch.inputs(part.view)
-        values = np.empty((len(networks), len(source), x.shape[1]), np.float32)
+        x = batch.inputs(part.view)
+        values = np.empty((len(part.states), len(source), x.shape[1]), np.float32)
         values[:, ~hidden] = x.numpy()[source[~hidden]]
-        values[:, hidden] = [network(x).cpu().numpy() for network in networks]
+        values[:, hidden] = part.module(batch)(x[None]).cpu().numpy()
         return values.reshape(-1, x.shape[1]).T
 
     parts = model.map_batches(run, samples, machine)

@@ -106,7 +106,7 @@ class Model(Frame):
 
             def run(start: int) -> T:
                 if not hasattr(own, "worker"):
-                    own.worker = Worker(threads.part(len(starts)), device)
+                    own.worker = Worker(threads, device)
                 rows = np.arange(start, min(start + size, len(samples)))
                 return function(Batch(self, samples.take(rows), own.worker, with_reference))
 

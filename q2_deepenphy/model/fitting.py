@@ -10,7 +10,7 @@ from ..cohort.samples import Samples
 from ..cohort.training import MIN_SAMPLES, Cohort
 from ..compute.devices import Machine, choose_device
 from ..compute.progress import Progress
-from ..compute.threads import Threads, using_threads
+from ..compute.threads import using_threads
 from ..features.covariates import Covariate
 from ..features.evidence import Evidence
 from ..features.familiarity import Familiarity
@@ -125,26 +125,14 @@ def _train_on_panel(
     the panel. Those given are from models whose panels each fold chose for itself.
     """
 
-    def reading(panel: np.ndarray, folds: list[Fold], threads: Threads, share: float) -> Training:
-        return replace(
-            training,
-            panel=np.sort(panel),
-            folds=folds,
-            threads=threads,
-            progress=training.progress.part(share),
-            views={},
-            _results={},
-        )
-
     def held_out(fold: Fold) -> list[torch.Tensor]:
-        n_folds = len(training.folds)
-        own = reading(choose_panel(training, fold, size), [fold], training.threads.part(n_folds), 0.5 / n_folds)
+        own = training.on_panel(choose_panel(training, fold, size), [fold], share=0.5 / len(training.folds))
         return _train_parts(own)[1]
 
     by_fold = training.threads.map(held_out, training.folds)
     everyone = np.arange(len(training.cohort))
     panel = choose_panel(training, Fold(everyone, everyone[:0], rng), size)
-    final = reading(panel, training.folds, training.threads, 0.5)
+    final = training.on_panel(panel, training.folds, share=0.5)
     return panel, final, _train_parts(final)[0], [torch.cat(scores, dim=-1) for scores in zip(*by_fold, strict=True)]
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 import numpy as np
@@ -44,14 +44,18 @@ class Training:
     device: str
     progress: Progress
     panel: np.ndarray | None = None
-    views: dict[str, View] = field(default_factory=dict)
-    _results: dict[object, object] = field(default_factory=dict)
-    _locks: dict[object, threading.Lock] = field(default_factory=dict)
+    views: dict[str, View] = field(default_factory=dict, init=False)
+    _results: dict[object, object] = field(default_factory=dict, init=False)
+    _locks: dict[object, threading.Lock] = field(default_factory=dict, init=False)
 
     @property
     def held_out(self) -> np.ndarray:
         """Each fold's validation rows in turn."""
         return np.concatenate([fold.validation for fold in self.folds])
+
+    def on_panel(self, panel: np.ndarray, folds: list[Fold], *, share: float) -> "Training":
+        """A new training on only the nodes of ``panel``, which is this ``share`` of the work."""
+        return replace(self, panel=np.sort(panel), folds=folds, progress=self.progress.part(share))
 
     def view(self, tag: str) -> View:
         self.inputs(tag)

@@ -121,13 +121,9 @@ class Layout:
         self.n_parameters = self.n_weights + 2 * self.n_norms
 
     def bounds(self, field: str) -> np.ndarray:
-        """Where each member's ``slot``, ``weight`` or ``norm`` numbers start, and where the last ends."""
-        end = {"slot": len(self.source), "weight": self.n_weights, "norm": self.n_norms}[field]
+        """Where each member's ``weight`` or ``norm`` numbers start, and where the last ends."""
+        end = {"weight": self.n_weights, "norm": self.n_norms}[field]
         return np.append(self.layers[field][self.first_layer[:-1]], end)
-
-    @cached_property
-    def slot_member(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.members)), np.diff(self.bounds("slot")))
 
     @cached_property
     def has_identity_skip(self) -> np.ndarray:

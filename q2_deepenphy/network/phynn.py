@@ -1,5 +1,6 @@
 """Several PhyNNs as one torch module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,6 @@ from ..compute.threads import Threads
 from .fused import FusedBands
 from .layout import Layout
 from .portable import PortableBands
-
-N_MASKS = 509
-"""Dropout masks drawn for each batch. Slots use them in turn, which costs far less than one each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,69 +47,45 @@ def initial_state(layout: Layout, rng: np.random.Generator, *, small_around: np.
     return State(np.concatenate([weights, scale, shift]), np.stack([zeros, ones]))
 
 
+def with_gain(layout: Layout, state: State, gain: np.ndarray) -> State:
+    """The state that makes of plain inputs what ``state`` makes of them times ``gain`` ``[inputs]``."""
+    layers, parameters = layout.layers, state.parameters.copy()
+    by_slot = np.append(gain, np.float32(1))[np.minimum(layout.source, layout.n_inputs)]
+    parameters[: layout.n_weights] *= np.repeat(by_slot, np.repeat(layers["n_units"], layers["n_slots"]))
+    return State(parameters, state.statistics)
+
+
 class PhyNNs(torch.nn.Module):
-    """The members of a ``Layout``, run together.
+    """The members of a ``Layout`` in one state for each fold, all run together.
 
-    On the CPU the module works on the arrays of ``state`` in place.
-
-    Parameters
-    ----------
-    gain : ndarray, optional
-        ``[inputs]``: a fixed factor on each input.
-    droppable : int
-        Dropout applies to this many inputs, from the first on.
-    fused : bool
-        Whether to use the fused kernel on the CPU.
+    ``fused`` says whether to use the fused kernel on the CPU.
     """
 
     statistics: torch.Tensor
 
     def __init__(
-        self,
-        layout: Layout,
-        state: State,
-        threads: Threads,
-        *,
-        device: str = "cpu",
-        gain: np.ndarray | None = None,
-        droppable: int = 0,
-        fused: bool = True,
+        self, layout: Layout, states: Sequence[State], threads: Threads, *, device: str = "cpu", fused: bool = True
     ) -> None:
         super().__init__()
         self.layout, self.device = layout, torch.device(device)
-        self.vector = torch.nn.Parameter(torch.from_numpy(state.parameters).to(device))
-        self.register_buffer("statistics", torch.from_numpy(state.statistics).to(device))
-        self._gain = np.ones(len(layout.source), np.float32)
-        if gain is not None:
-            is_input = layout.source < layout.n_inputs
-            self._gain[is_input] = gain[layout.source[is_input]]
-        self._n_masks = N_MASKS if droppable else 0
-        noise_row = np.where(layout.source < droppable, 1 + np.arange(len(layout.source)) % N_MASKS, 0)
+        self.vector = torch.nn.Parameter(torch.from_numpy(np.stack([own.parameters for own in states])).to(device))
+        self.register_buffer("statistics", torch.from_numpy(np.stack([own.statistics for own in states])).to(device))
         self._bands = (
-            FusedBands(layout, self._gain, noise_row, threads)
+            FusedBands(layout, len(states), threads)
             if fused and device == "cpu"
-            else PortableBands(layout, self._gain, noise_row, self.device)
+            else PortableBands(layout, self.device)
         )
 
-    def forward(self, x: torch.Tensor, masks: torch.Tensor | None = None) -> torch.Tensor:
-        """Map ``x`` ``[inputs, samples]`` to ``[members, outputs, samples]``.
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Map ``x`` ``[folds or 1, inputs, samples]`` to ``[folds, members, outputs, samples]``.
 
-        In training mode, gradients flow to the parameters, and ``masks`` ``[N_MASKS, samples]``
-        multiply the droppable inputs. In evaluation mode they flow to ``x``, which must then be
-        ``[members, inputs, samples]`` with the same values for each member, and are DeepLIFT's
+        In training mode, gradients flow to the parameters. In evaluation mode they flow to ``x``, and are DeepLIFT's
         multipliers against the first sample.
         """
-        noise = torch.ones(1 + self._n_masks, x.shape[-1], device=self.device)
-        if masks is not None:
-            noise[1:] = masks
         parameters = self.vector if self.training else self.vector.detach()
-        return self._bands(x.to(self.device), parameters, self.statistics, noise, self.training)
+        return self._bands(x.to(self.device), parameters, self.statistics, self.training)
 
-    def state(self) -> State:
-        """A copy of the present state, with ``gain`` folded into the weights."""
-        layers, parameters = self.layout.layers, self.vector.detach().cpu().numpy().copy()
-        if (self._gain != 1).any():
-            parameters[: self.layout.n_weights] *= np.repeat(
-                self._gain, np.repeat(layers["n_units"], layers["n_slots"])
-            )
-        return State(parameters, self.statistics.cpu().numpy().copy())
+    def states(self) -> list[State]:
+        """A copy of each fold's present state."""
+        parameters, statistics = (values.detach().cpu().numpy().copy() for values in (self.vector, self.statistics))
+        return list(map(State, parameters, statistics))

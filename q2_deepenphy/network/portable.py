@@ -12,10 +12,8 @@ from .layout import BATCH_NORM_EPSILON, BATCH_NORM_MOMENTUM, SECANT_GAP, Layout
 class _Bucket(NamedTuple):
     """Layers of one level and shape, padded to one fan-in: ``[layer, slot]`` or ``[layer, unit]``."""
 
-    member: torch.Tensor
     source: torch.Tensor
-    noise_row: torch.Tensor
-    gain: torch.Tensor
+    is_real: torch.Tensor
     weights: torch.Tensor
     norms: torch.Tensor
     skip_rows: torch.Tensor
@@ -24,10 +22,10 @@ class _Bucket(NamedTuple):
 
 
 class PortableBands:
-    """One batched product for each level of the network and each fan-in. See ``PhyNNs.forward``."""
+    """One batched product for each level of the network and each fan-in, over all folds. See ``PhyNNs.forward``."""
 
-    def __init__(self, layout: Layout, gain: np.ndarray, noise_row: np.ndarray, device: torch.device) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, device: torch.device) -> None:
+        self._layout, self._output_rows = layout, torch.tensor(layout.output_rows, device=device)
         layers = layout.layers
         height = [0] * len(layout.reader)
         for mlp, reader in enumerate(layout.reader.tolist()):
@@ -42,12 +40,9 @@ class PortableBands:
         for number, (_, n_slots, n_units, n_normed, activates) in enumerate(shapes.tolist()):
             layer = layers[bucket_of.ravel() == number][:, None]
             index = np.minimum(np.arange(n_slots), layer["n_slots"] - 1)
-            slots = layer["slot"] + index
             arrays = (
-                layout.slot_member[layer["slot"]],
-                layout.source[slots],
-                noise_row[slots],
-                gain[slots] * (np.arange(n_slots) < layer["n_slots"]),
+                layout.source[layer["slot"] + index],
+                np.arange(n_slots) < layer["n_slots"],
                 (layer["weight"] + index * n_units)[:, None, :] + np.arange(n_units)[:, None],
                 layer["norm"] + np.arange(n_normed),
                 layer["row"] + np.arange(n_normed, n_units),
@@ -56,31 +51,31 @@ class PortableBands:
             self._buckets.append(_Bucket._make([*(torch.tensor(a, device=device) for a in arrays), activates]))
 
     def __call__(
-        self, x: torch.Tensor, parameters: torch.Tensor, statistics: torch.Tensor, noise: torch.Tensor, training: bool
+        self, x: torch.Tensor, parameters: torch.Tensor, statistics: torch.Tensor, training: bool
     ) -> torch.Tensor:
         layout = self._layout
-        scale, shift = parameters[layout.n_weights :].view(2, -1, 1)
-        hidden = x.new_zeros(layout.n_rows, x.shape[-1])
+        scale, shift = parameters[:, layout.n_weights :, None].chunk(2, dim=1)
+        hidden = x.new_zeros(len(parameters), layout.n_rows, x.shape[-1])
         for bucket in self._buckets:
-            inputs = bucket.source.clamp(max=layout.n_inputs - 1)
             values = torch.where(
                 (bucket.source < layout.n_inputs)[..., None],
-                x[inputs] if x.dim() == 2 else x[bucket.member, inputs],
-                hidden[(bucket.source - layout.n_inputs).clamp(min=0)],
+                x[:, bucket.source.clamp(max=layout.n_inputs - 1)],
+                hidden[:, (bucket.source - layout.n_inputs).clamp(min=0)],
             )
-            units = parameters[bucket.weights] @ (values * noise[bucket.noise_row] * bucket.gain[..., None])
-            z, skip = units.split([bucket.norms.shape[1], bucket.skip_rows.shape[1]], dim=1)
-            mean, variance = statistics[:, bucket.norms, None]
+            units = (parameters[:, bucket.weights] * bucket.is_real[:, None]) @ values
+            z, skip = units.split([bucket.norms.shape[1], bucket.skip_rows.shape[1]], dim=-2)
+            running = statistics[:, :, bucket.norms]
+            mean, variance = running[..., None].unbind(1)
             if training:
                 mean, variance = z.mean(-1, keepdim=True), z.var(-1, correction=0, keepdim=True)
-                seen = torch.stack([mean[..., 0], z.var(-1)]).detach()
-                statistics[:, bucket.norms] = statistics[:, bucket.norms].lerp(seen, BATCH_NORM_MOMENTUM)
-            a = (z - mean) * (variance + BATCH_NORM_EPSILON).rsqrt() * scale[bucket.norms] + shift[bucket.norms]
+                seen = torch.stack([mean[..., 0], z.var(-1)], dim=1).detach()
+                statistics[:, :, bucket.norms] = running.lerp(seen, BATCH_NORM_MOMENTUM)
+            a = (z - mean) * (variance + BATCH_NORM_EPSILON).rsqrt() * scale[:, bucket.norms] + shift[:, bucket.norms]
             if bucket.activates:
                 a = functional.elu(a) if training else _elu_with_secant(a)
-            hidden[bucket.skip_rows] = skip
-            hidden[bucket.out_rows] += a
-        return hidden[torch.tensor(layout.output_rows, device=x.device)]
+            hidden[:, bucket.skip_rows] = skip
+            hidden[:, bucket.out_rows] += a
+        return hidden[:, self._output_rows]
 
 
 def _elu_with_secant(a: torch.Tensor) -> torch.Tensor:

@@ -1,24 +1,24 @@
-"""Train all members of an ensemble together."""
+"""Train all members of an ensemble, in all validation folds, together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from .phynn import N_MASKS, PhyNNs, State
+from ..compute.simd import LANES
+from .feed import Feed
+from .phynn import PhyNNs, State
 from .schedule import Schedule
 
-Batches = Callable[[np.ndarray], torch.Tensor]
-"""Gives the inputs ``[inputs, samples]`` of some samples."""
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
-"""Gives each member's loss, from scores ``[members, outputs, samples]`` and targets ``[columns, samples]``."""
+"""Gives the losses ``[...]`` of scores ``[..., outputs, samples]`` for targets ``[..., columns, samples]``."""
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The state after ``step``, and its ``scores`` ``[members, outputs, samples]`` for the validation samples."""
+    """A fold's state after ``step``, and its ``scores`` ``[members, outputs, samples]`` for the validation samples."""
 
     step: int
     state: State
@@ -26,7 +26,7 @@ class Snapshot:
 
 
 class Optimiser:
-    """Adam on all members' summed losses and penalties, which keeps the members independent.
+    """Adam on the summed losses and penalties of all folds and members, which keeps them independent.
 
     It calls torch's functional Adam: the class would import torch's compiler, which takes a second.
     """
@@ -37,18 +37,19 @@ class Optimiser:
         self._count = torch.zeros((), dtype=torch.float32, device=network.device)
         self._fixed = torch.from_numpy(network.layout.identity_weights).to(network.device)
 
-    def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float, masks: torch.Tensor | None = None) -> None:
+    def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float) -> None:
+        """``x`` is ``[folds, inputs, samples]``, and ``targets`` ``[folds, columns, samples]``."""
         network, schedule = self._network, self._schedule
-        total = self._loss(network(x, masks), targets).sum()
+        total = self._loss(network(x), targets[:, None]).sum()
         (gradient,) = torch.autograd.grad(total, network.vector)
         vector = network.vector.detach()
         # The penalties are lambda * sum / (2 * batch size), over weights and batch-norm scales.
-        penalised = slice(network.layout.n_weights + network.layout.n_norms)
+        penalised = slice(None), slice(network.layout.n_weights + network.layout.n_norms)
         if schedule.l1:
-            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * x.shape[1]))
+            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * x.shape[-1]))
         if schedule.l2:
-            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / x.shape[1])
-        gradient.index_fill_(0, self._fixed, 0)
+            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / x.shape[-1])
+        gradient.index_fill_(1, self._fixed, 0)
         adam(
             [vector], [gradient], *self._moments, [], [self._count],
             fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
@@ -57,46 +58,35 @@ class Optimiser:
 
 def train(
     network: PhyNNs,
-    batches: Batches,
+    feed: Feed,
     targets: torch.Tensor,
     *,
     loss: Loss,
-    training: np.ndarray,
-    chances: np.ndarray | None,
-    validation: np.ndarray,
+    batches: Sequence[Iterator[np.ndarray]],
+    masks: Iterator[np.ndarray | None],
+    validation: Sequence[np.ndarray],
     schedule: Schedule,
-    rng: np.random.Generator,
     on_step: Callable[[], None],
-) -> Iterator[Snapshot]:
-    """Train on the samples ``training``, in full batches that run on from one epoch into the next.
-
-    Given ``chances``, each sample takes part in an epoch with its own chance.
-    Yields a snapshot at each of the schedule's checks.
-    """
-    optimiser, device = Optimiser(network, schedule, loss), network.device
-    size, checks, queue = schedule.batch_size, set(schedule.checks), training[:0]
-    masks = None
-    if schedule.dropout:
-        kept = rng.random((8 * N_MASKS, size), np.float32) >= schedule.dropout
-        masks = torch.from_numpy(kept / np.float32(1 - schedule.dropout)).to(device)
-
+) -> Iterator[list[Snapshot]]:
+    """Train each fold on its own ``batches`` of rows, and yield the folds' snapshots at each check."""
+    optimiser, checks, by_sample = Optimiser(network, schedule, loss), set(schedule.checks), targets.numpy().T
     for step in range(1, schedule.steps + 1):
-        while len(queue) < size:
-            epoch = training if chances is None else training[rng.random(len(training)) < chances]
-            queue = np.concatenate([queue, rng.permutation(epoch)])
-        rows, queue = queue[:size], queue[size:]
-        x, y = batches(rows).to(device), targets[:, rows].to(device)
-        first = rng.integers(7 * N_MASKS)
-        optimiser.step(x, y, schedule.rate(step), None if masks is None else masks[first : first + N_MASKS])
+        rows = np.array([next(own) for own in batches])
+        wanted = torch.from_numpy(np.ascontiguousarray(by_sample[rows].swapaxes(1, 2))).to(network.device)
+        optimiser.step(feed(rows, next(masks)), wanted, schedule.rate(step))
         on_step()
-
         if step in checks:
-            yield Snapshot(step, network.state(), _scores(network, batches, validation, size))
+            scores = _scores(network, feed, validation, max(schedule.batch_size, 64))
+            yield [Snapshot(step, *own) for own in zip(network.states(), scores, strict=True)]
 
 
-def _scores(network: PhyNNs, batches: Batches, rows: np.ndarray, size: int) -> torch.Tensor:
+def _scores(network: PhyNNs, feed: Feed, validation: Sequence[np.ndarray], size: int) -> list[torch.Tensor]:
+    """Each fold's scores for its own rows. Those are repeated until all folds have as many, in whole vectors."""
+    length = -(-max(map(len, validation)) // LANES) * LANES
+    rows = np.array([np.resize(own, length) for own in validation])
     network.eval()
-    size = max(size, 64)
-    scores = [network(batches(rows[start : start + size])).cpu() for start in range(0, len(rows), size)]
+    scores = torch.cat(
+        [network(feed(rows[:, start : start + size].copy())).cpu() for start in range(0, length, size)], dim=-1
+    )
     network.train()
-    return torch.cat(scores, dim=-1)
+    return [own[..., : len(wanted)] for own, wanted in zip(scores, validation, strict=True)]

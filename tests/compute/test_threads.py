@@ -1,16 +1,36 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from q2_deepenphy.compute import threads as module
 from q2_deepenphy.compute.threads import using_threads
 
 
 def test_results_keep_their_order():
     with using_threads(4) as threads:
-        assert threads.map(lambda k: threads.part(2).map(abs, [-k, k]), [1, 2]) == [[1, 1], [2, 2]]
+        assert threads.map(lambda k: threads.map(abs, [-k, k]), [1, 2]) == [[1, 1], [2, 2]]
+
+
+def test_nested_tasks_use_all_cores_and_no_more(monkeypatch):
+    monkeypatch.setattr(module, "_cores", lambda: 16)
+    running, most, lock = set(), [0], threading.Lock()
+
+    def leaf(_):
+        with lock:
+            running.add(threading.get_ident())
+            most[0] = max(most[0], len(running))
+        time.sleep(0.005)
+        with lock:
+            running.remove(threading.get_ident())
+
+    with using_threads(6) as threads:
+        threads.map(lambda n: threads.map(lambda _: threads.map(leaf, range(n)), range(2)), [40, 1, 2])
+        assert most == [6]
+        assert threads.available == 6
 
 
 @pytest.mark.parametrize("failing", [0, 1])

@@ -6,7 +6,7 @@ import torch
 from q2_deepenphy.compute.threads import using_threads
 from q2_deepenphy.model.objectives import Classes, Numbers
 from q2_deepenphy.network.layout import Layout, Member
-from q2_deepenphy.network.phynn import N_MASKS, PhyNNs, State, initial_state
+from q2_deepenphy.network.phynn import PhyNNs, State, initial_state, with_gain
 from q2_deepenphy.network.schedule import Schedule
 from q2_deepenphy.network.training import Optimiser
 from q2_deepenphy.phylogeny.bands import cut_bands
@@ -43,7 +43,7 @@ def make_pair(shape, threads, path):
     layout = make_layout(*shape)
     plain = [oracle.PhyNN(member, *shape) for member in layout.members]
     statistics = initial_state(layout, np.random.default_rng(0)).statistics
-    return PhyNNs(layout, State(oracle.flatten(plain).numpy(), statistics), threads, **path), plain
+    return PhyNNs(layout, [State(oracle.flatten(plain).numpy(), statistics)], threads, **path), plain
 
 
 def assert_close(actual, expected, tolerance=2e-4):
@@ -59,12 +59,12 @@ def test_outputs_and_gradients_equal_the_oracle(n_outputs, width, depth, path, n
     batched, plain = make_pair((n_outputs, width, depth), threads, path)
     assert batched.layout.count_parameters() == [sum(p.numel() for p in network.parameters()) for network in plain]
     x, weights = torch.randn(N_TIPS, n_samples) + 1, torch.randn(3, n_outputs, n_samples)
-    ours, theirs = batched(x).cpu(), torch.stack([network(x.T).T for network in plain])
+    ours, theirs = batched(x[None])[0].cpu(), torch.stack([network(x.T).T for network in plain])
     assert_close(ours, theirs)
 
     ((ours + theirs) * weights).sum().backward()
-    batched.vector.grad[batched.layout.identity_weights] = 0
-    assert_close(batched.vector.grad, oracle.flatten(plain, lambda parameter: parameter.grad, identity=0.0), 1e-3)
+    batched.vector.grad[0, batched.layout.identity_weights] = 0
+    assert_close(batched.vector.grad[0], oracle.flatten(plain, lambda parameter: parameter.grad, identity=0.0), 1e-3)
 
 
 @PATHS
@@ -86,7 +86,7 @@ def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
     for _ in range(5):
         x, labels = torch.randn(N_TIPS, 40), torch.randint(n_targets, (40,))
         targets = torch.randn(1, 40) if n_targets == 1 else functional.one_hot(labels, n_targets).T.float()
-        ours.step(x, targets.to(batched.device), 0.005)
+        ours.step(x[None], targets[None].to(batched.device), 0.005)
         theirs.zero_grad()
         for network in plain:
             scores = network(x.T)
@@ -100,27 +100,34 @@ def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
 
     # Adam turns rounding noise into whole steps where a gradient is exactly 0, as for shifts before a batch norm.
     penalised = slice(batched.layout.n_weights + batched.layout.n_norms)
-    assert_close(batched.vector[penalised], oracle.flatten(plain)[penalised])
-    assert_close(batched.eval()(x), torch.stack([network.eval()(x.T).T for network in plain]), 1e-3)
+    assert_close(batched.vector[0, penalised], oracle.flatten(plain)[penalised])
+    assert_close(batched.eval()(x[None])[0], torch.stack([network.eval()(x.T).T for network in plain]), 1e-3)
 
 
 @SHAPES
-def test_fused_equals_portable_with_dropout_gain_and_deeplift(n_outputs, width, depth, threads):
-    layout, x = make_layout(n_outputs, width, depth), torch.randn(N_TIPS, 70)
-    masks, gain, results = 2.0 * (torch.rand(N_MASKS, 70) < 0.5), torch.rand(N_TIPS).numpy() + 0.5, []
+def test_fused_equals_portable_in_several_folds_and_for_deeplift(n_outputs, width, depth, threads):
+    layout, x, results = make_layout(n_outputs, width, depth), torch.randn(3, N_TIPS, 70), []
     for fused in True, False:
-        state = initial_state(layout, np.random.default_rng(1))
-        network = PhyNNs(layout, state, threads, gain=gain, droppable=20, fused=fused)
-        outputs = network(x, masks)
+        states = [initial_state(layout, np.random.default_rng(fold)) for fold in range(3)]
+        network = PhyNNs(layout, states, threads, fused=fused)
+        outputs = network(x)
         (outputs**2).sum().backward()
-        shared = x.expand(3, -1, -1).requires_grad_()
+        assert_close(PhyNNs(layout, states[1:2], threads, fused=fused)(x[1:2]), outputs[1:2])
+        shared = x[:1].clone().requires_grad_()
         scores = network.eval()(shared)
         scores.sum().backward()
-        assert_close((shared.grad * (x - x[:, :1])).sum(1), (scores - scores[..., :1]).sum(1))
-        assert_close(PhyNNs(layout, network.state(), threads, fused=fused).eval()(x), scores)
+        assert_close((shared.grad * (shared - shared[..., :1])).sum((0, 1)), (scores - scores[..., :1]).sum((0, 1, 2)))
         results.append((outputs, network.vector.grad, network.statistics, shared.grad))
     for ours, theirs in zip(*results, strict=True):
         assert_close(ours, theirs)
+
+
+@SHAPES
+def test_a_gain_on_the_inputs_folds_into_the_weights(n_outputs, width, depth, threads):
+    layout, x, gain = make_layout(n_outputs, width, depth), torch.randn(1, N_TIPS, 9), torch.rand(N_TIPS) + 0.5
+    state = initial_state(layout, np.random.default_rng(0))
+    folded = PhyNNs(layout, [with_gain(layout, state, gain.numpy())], threads).eval()
+    assert_close(folded(x), PhyNNs(layout, [state], threads).eval()(x * gain[:, None]))
 
 
 def test_the_papers_parameter_counts():

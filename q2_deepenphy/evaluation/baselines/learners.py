@@ -40,7 +40,7 @@ def gradient_boosting(split: Split) -> np.ndarray:
         early_stopping=False,
         random_state=split.seed % 2**32,
     )
-    with threadpool_limits(split.threads.count, "openmp"):
+    with threadpool_limits(split.threads.available, "openmp"):
         return split.predict(model, split.proportions(limit=2000))
 
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:  # Objectives use only tensors' methods, so that reports can r
 class Objective(ABC):
     """An outcome's loss, its derivatives, and the link from a learner's scores to predictions.
 
-    ``scores`` are ``[..., outputs, samples]``, and ``targets`` ``[columns, samples]``.
+    ``scores`` are ``[..., outputs, samples]``, and ``targets`` ``[columns, samples]``; for ``loss``, also with leading
+    axes.
 
     Attributes
     ----------

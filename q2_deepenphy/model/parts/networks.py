@@ -1,14 +1,14 @@
 """The PhyNNs: one member for each bandwidth, with one state for each validation fold."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from ...averages import mean_of_known
+from ...network.feed import Feed, draw_masks, draw_rows
 from ...network.layout import Layout
-from ...network.phynn import PhyNNs, State, initial_state
+from ...network.phynn import PhyNNs, State, initial_state, with_gain
 from ...network.schedule import Schedule
 from ...network.training import Snapshot, train
 from ...phylogeny.tree import Tree
@@ -18,7 +18,7 @@ from ..stored_trees import load_tree, store_tree
 from ..training import Fold, Training
 from .architecture import design_members, load_layout, store_layout
 from .base import Learner, Trained
-from .stopping import best_of_each_member, best_together, has_diverged
+from .stopping import BestOfEachMember, best_together, has_diverged
 
 _KEPT_INPUTS = 12
 """Dropout leaves at least about this many, so a small panel has none."""
@@ -62,11 +62,8 @@ class Networks(Learner):
         banded_tree, bandwidths, layout = design_members(view, settings, targets.objective.n_outputs, len(folds))
         dropout = min(settings.schedule.dropout, max(0.0, 1 - _KEPT_INPUTS / len(view.nodes)))
         schedule = replace(settings.schedule, dropout=dropout)
-        by_fold = training.threads.map(lambda fold: _train(training, fold, layout, schedule), folds)
-        snapshots, curves = zip(*by_fold, strict=True)
-
+        kept, curves = _train(training, layout, schedule)
         truth = targets.take(training.held_out)
-        kept = best_together(snapshots, truth)
         held_out = torch.cat([snapshot.scores for snapshot in kept], dim=-1).double()
         if has_diverged(held_out, truth):
             raise ValueError(f"Training diverged at learning_rate {schedule.learning_rate:g}. Choose a lower one.")
@@ -79,36 +76,28 @@ class Networks(Learner):
             banded_tree=banded_tree,
             schedule=schedule,
             kept_step=kept[0].step if settings.preset.stop_together else None,
-            curves=mean_of_known(curves),
+            curves=curves,
             member_scores=mean_of_known([targets.take(rows).score(scores) for rows, scores in judged]),
             skill=np.array([targets.take(rows).skill(scores, training.cohort.groups[rows]) for rows, scores in judged]),
         )
         return Trained(part, held_out)
 
-    def modules(self, batch: Batch) -> list[PhyNNs]:
-        """One for each fold, which the thread keeps for its next batches."""
+    def module(self, batch: Batch) -> PhyNNs:
+        """The thread keeps it for its next batches."""
         worker = batch.worker
-        return worker.kept(
-            self, lambda: [PhyNNs(self.layout, s, worker.threads, device=worker.device).eval() for s in self.states]
-        )
+        return worker.kept(self, lambda: PhyNNs(self.layout, self.states, worker.threads, device=worker.device).eval())
 
     def scores(self, batch: Batch) -> torch.Tensor:
-        return torch.cat([module(batch.inputs(self.view)).cpu() for module in self.modules(batch)]).double()
+        return self.module(batch)(batch.inputs(self.view)[None]).cpu().flatten(0, 1).double()
 
     def attribute(self, batch: Batch, multipliers: torch.Tensor) -> np.ndarray:
         """DeepLIFT with the rescale rule."""
         x = batch.inputs(self.view)
-        slopes = sum(own.sum(0) for own in self.slopes(batch, multipliers))
-        return batch.to_features(self.view, (slopes * (x - x[:, :1])).numpy())
-
-    def slopes(self, batch: Batch, multipliers: torch.Tensor) -> Iterator[torch.Tensor]:
-        """For each fold, DeepLIFT's multipliers ``[members, inputs, samples]`` against the reference."""
-        n_members = len(self.layout.members)
-        shared = batch.inputs(self.view).expand(n_members, -1, -1).requires_grad_()
-        for module, own in zip(self.modules(batch), multipliers.float().split(n_members), strict=True):
-            with torch.enable_grad():
-                (slopes,) = torch.autograd.grad((module(shared).cpu() * own).sum(), shared)
-            yield slopes
+        given = x[None].requires_grad_()
+        with torch.enable_grad():
+            scores = self.module(batch)(given).cpu().flatten(0, 1)
+            (slopes,) = torch.autograd.grad((scores * multipliers.float()).sum(), given)
+        return batch.to_features(self.view, (slopes[0] * (x - x[:, :1])).numpy())
 
     def facts(self) -> dict[str, str | int]:
         schedule = self.schedule
@@ -165,42 +154,52 @@ class Networks(Learner):
         )
 
 
-def _train(training: Training, fold: Fold, layout: Layout, schedule: Schedule) -> tuple[list[Snapshot], np.ndarray]:
-    """One fold's snapshots to choose from, and its learning curves ``[checks, members]``."""
-    view, preset = training.settings.transform, training.settings.preset
-    inputs, targets, threads = training.inputs(view), training.targets, training.threads.part(len(training.folds))
-    gain = None
-    if preset.weigh_inputs:
-        # Inputs count for more the more they track the outcome, and are scaled halfway to unit variance.
-        gain = training.correlations(view, fold) ** 1.5 / np.sqrt(training.spread(view) + 1e-6)
-        gain /= np.sqrt(np.mean((gain * training.spread(view)) ** 2)) + 1e-12
+def _train(training: Training, layout: Layout, schedule: Schedule) -> tuple[list[Snapshot], np.ndarray]:
+    """Each fold's kept snapshot, and the learning curves ``[checks, members]``."""
+    preset, targets, folds, threads = training.settings.preset, training.targets, training.folds, training.threads
+    gain = np.array(threads.map(lambda fold: _gain(training, fold), folds), np.float32)
+    starts = [targets.take(fold.training).intercept if preset.small_start else None for fold in folds]
+    states = [initial_state(layout, fold.rng, small_around=own) for fold, own in zip(folds, starts, strict=True)]
+    chances = [training.weights(fold)[fold.training] if preset.weigh_samples else None for fold in folds]
 
     def on_step() -> None:
         threads.check()
-        training.progress.advance(1 / (len(training.folds) * schedule.steps))
+        training.progress.advance(1 / schedule.steps)
 
-    start = targets.take(fold.training).intercept if preset.small_start else None
-    state = initial_state(layout, fold.rng, small_around=start)
-    droppable = inputs.n_microbial if schedule.dropout else 0
-    buffer = torch.empty(layout.n_inputs * max(schedule.batch_size, 64), dtype=torch.float32)
-    snapshots = train(
-        PhyNNs(layout, state, threads, device=training.device, gain=gain, droppable=droppable),
-        lambda rows: inputs.batch(rows, buffer, threads),
+    device = training.device
+    checks = train(
+        PhyNNs(layout, states, threads, device=device),
+        Feed(training.inputs(training.settings.transform), gain, threads, None if device == "cpu" else device),
         targets.values,
         loss=targets.objective.loss,
-        training=fold.training,
-        chances=training.weights(fold)[fold.training] if preset.weigh_samples else None,
-        validation=fold.validation,
+        batches=[
+            draw_rows(fold.training, own, schedule.batch_size, fold.rng)
+            for fold, own in zip(folds, chances, strict=True)
+        ],
+        masks=draw_masks(schedule, [fold.rng for fold in folds]),
+        validation=[fold.validation for fold in folds],
         schedule=schedule,
-        rng=fold.rng,
         on_step=on_step,
     )
-    truth, curves = targets.take(fold.validation), []
-
-    def recorded() -> Iterator[Snapshot]:
-        for snapshot in snapshots:
-            curves.append(truth.score(snapshot.scores))
-            yield snapshot
-
-    kept = list(recorded()) if preset.stop_together else [best_of_each_member(recorded(), layout, truth)]
+    truths, curves, seen = [targets.take(fold.validation) for fold in folds], [], []
+    best = [BestOfEachMember(layout, truth) for truth in truths]
+    for snapshots in checks:
+        scores = [truth.score(snapshot.scores) for truth, snapshot in zip(truths, snapshots, strict=True)]
+        curves.append(mean_of_known(scores))
+        if preset.stop_together:
+            seen.append(snapshots)
+        else:
+            for own, snapshot, score in zip(best, snapshots, scores, strict=True):
+                own.see(snapshot, score)
+    kept = best_together(seen, targets.take(training.held_out)) if seen else [own.snapshot for own in best]
+    kept = [replace(own, state=with_gain(layout, own.state, factors)) for own, factors in zip(kept, gain, strict=True)]
     return kept, np.array(curves)
+
+
+def _gain(training: Training, fold: Fold) -> np.ndarray:
+    """``[inputs]``: they count for more the more they track the outcome, and are scaled halfway to unit variance."""
+    view = training.settings.transform
+    if not training.settings.preset.weigh_inputs:
+        return np.ones(training.view(view).n_inputs)
+    gain = training.correlations(view, fold) ** 1.5 / np.sqrt(training.spread(view) + 1e-6)
+    return gain / (np.sqrt(np.mean((gain * training.spread(view)) ** 2)) + 1e-12)

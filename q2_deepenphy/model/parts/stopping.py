@@ -1,6 +1,6 @@
 """Early stopping: which of a training's snapshots to keep."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -10,27 +10,31 @@ from ...network.training import Snapshot
 from ..objectives.targets import Targets
 
 
-def best_of_each_member(snapshots: Iterable[Snapshot], layout: Layout, truth: Targets) -> Snapshot:
-    """The paper's rule: each member's state of best ROC-AUC or MSE. Loss breaks ties."""
-    weights, norms = layout.bounds("weight"), layout.bounds("norm")
-    keys = [(np.inf, np.inf)] * len(layout.members)
-    for number, snapshot in enumerate(snapshots):
-        if number == 0:
-            best = snapshot
-        score = np.nan_to_num(truth.score(snapshot.scores))
-        losses = truth.loss(snapshot.scores).numpy()
-        for member, key in enumerate(zip(-score, losses, strict=True)):
-            if np.isfinite(key[1]) and key < keys[member]:
-                keys[member], best.scores[member] = key, snapshot.scores[member]
+class BestOfEachMember:
+    """The paper's rule: ``snapshot`` holds each member's state of best ROC-AUC or MSE so far. Loss breaks ties."""
+
+    snapshot: Snapshot
+
+    def __init__(self, layout: Layout, truth: Targets) -> None:
+        self._layout, self._truth, self._keys = layout, truth, [(np.inf, np.inf)] * len(layout.members)
+
+    def see(self, snapshot: Snapshot, score: np.ndarray) -> None:
+        """``score`` ``[members]`` is the objective's, for that snapshot."""
+        layout, best = self._layout, getattr(self, "snapshot", snapshot)
+        weights, norms, self.snapshot = layout.bounds("weight"), layout.bounds("norm"), best
+        for member, key in enumerate(
+            zip(-np.nan_to_num(score), self._truth.loss(snapshot.scores).numpy(), strict=True)
+        ):
+            if np.isfinite(key[1]) and key < self._keys[member]:
+                self._keys[member], best.scores[member] = key, snapshot.scores[member]
                 own = slice(*norms[member : member + 2])
                 best.state.statistics[:, own] = snapshot.state.statistics[:, own]
                 for bounds in weights, norms + layout.n_weights, norms + layout.n_weights + layout.n_norms:
                     own = slice(*bounds[member : member + 2])
                     best.state.parameters[own] = snapshot.state.parameters[own]
-    return best
 
 
-def best_together(folds: Sequence[Sequence[Snapshot]], truth: Targets) -> list[Snapshot]:
+def best_together(checks: Sequence[list[Snapshot]], truth: Targets) -> list[Snapshot]:
     """Each fold's snapshot at the one check where all folds' pooled scores do best, once rescaled.
 
     One choice among a few is far less noisy than one for each network, and barely flatters the
@@ -43,7 +47,7 @@ def best_together(folds: Sequence[Sequence[Snapshot]], truth: Targets) -> list[S
         rescaled = constant + scales * (scores - scores.mean(-1, keepdim=True))
         return float(truth.loss(rescaled).min().nan_to_num(np.inf))
 
-    return list(min(zip(*folds, strict=True), key=rescaled_loss))
+    return min(checks, key=rescaled_loss)
 
 
 def has_diverged(scores: torch.Tensor, truth: Targets) -> bool:
