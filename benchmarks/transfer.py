@@ -17,7 +17,6 @@ from studies import PRETERM_V1, Study
 
 from q2_deepenphy import DeepEnPhyClassifier, DeepEnPhyRegressor, map_features
 from q2_deepenphy.cohort.counts import Counts
-from q2_deepenphy.cohort.matching import sum_features
 from q2_deepenphy.cohort.samples import Samples
 from q2_deepenphy.features.mapping.table import map_table
 from q2_deepenphy.phylogeny.lineages import read_lineage
@@ -51,7 +50,7 @@ class Greengenes:
 
 def summed(counts, names):
     positions, ids = pd.factorize(np.array(names, object))
-    return sum_features(counts, positions, list(ids))
+    return counts.summed(positions, list(ids))
 
 
 def genera(study):

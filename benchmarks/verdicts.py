@@ -101,7 +101,7 @@ def deepenphy(x, outcome, groups, fold, penalty):
     tree, shares = random_tree(2 * x.shape[1], rng), np.exp(2 * np.hstack([x, -x]) + rng.normal(size=2 * x.shape[1]))
     counts = as_counts(rng.multinomial(2000, shares / shares.sum(1, keepdims=True)), tree.tip_ids)
     cohort = Cohort(Samples(counts, pd.DataFrame(index=counts.sample_ids)), tree, outcome, groups, None, [])
-    model = fit_model(cohort.take(fold.training), Options(), seed=0, machine=Machine(1))
+    model = fit_model(cohort.take(fold.training), Options(), seed=0, machine=Machine(1), describe=False)
     return model.predict(cohort.samples.take(fold.tested), Machine(1))
 
 

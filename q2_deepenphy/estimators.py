@@ -23,7 +23,7 @@ from .compute.devices import Machine
 from .compute.progress import Progress
 from .estimator_base import TreeEstimator
 from .model.ensemble import Model
-from .model.fitting import choose_seed, described, fit_model
+from .model.fitting import choose_seed, fit_model
 from .model.importance import feature_importance
 from .model.objectives import Classes, Numbers
 from .model.options import ClassWeight, Options, PresetName, Transform
@@ -174,7 +174,7 @@ class _DeepEnPhy(TreeEstimator):
         )
         importance = feature_importance(model, cohort.samples, self.machine)
         self.feature_importances_ = importance.reindex(given.column_names, fill_value=0.0).to_numpy()
-        return self._hold(described(model, cohort), given.column_names)
+        return self._hold(model, given.column_names)
 
     @property
     def machine(self) -> Machine:

@@ -155,7 +155,7 @@ def _fit(
     random_state: int | None,
     machine: Machine,
 ) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
-    from ..model.fitting import choose_seed, described, fit_model
+    from ..model.fitting import choose_seed, fit_model
     from ..model.importance import feature_importance
     from ..model.priors import match_prior
     from .stock import write_estimator
@@ -166,7 +166,5 @@ def _fit(
     )
     print_notes(cohort.notes)
     print(f"Training on {len(cohort):,} samples and {len(cohort.tree.tip_ids):,} features, with seed {seed}")
-    model = described(
-        fit_model(cohort, options, seed=seed, machine=machine, progress=Progress(True), prior=prior), cohort
-    )
+    model = fit_model(cohort, options, seed=seed, machine=machine, progress=Progress(True), prior=prior)
     return write_estimator(model), feature_importance(model, cohort.samples, machine).to_frame()

@@ -9,7 +9,7 @@ from qiime2.plugin import TypeMatch
 from scipy import sparse
 
 from ..cohort.counts import as_counts
-from ..cohort.matching import clean_profile, sum_features
+from ..cohort.matching import clean_profile
 from ..cohort.profiles import unstack
 from ..phylogeny.lineage_tree import lineage_tree
 from ..phylogeny.lineages import feature_lineages
@@ -40,7 +40,7 @@ def collapse(
         level,
         unit_lengths=unit_lengths,
     )
-    summed = sum_features(counts, pd.Index(tree.tip_ids).get_indexer(taxa), tree.tip_ids)
+    summed = counts.summed(pd.Index(tree.tip_ids).get_indexer(taxa), tree.tip_ids)
     return biom.Table(sparse.csr_matrix(summed.matrix.T), tree.tip_ids, list(counts.sample_ids)), _as_newick(tree)
 
 

@@ -48,7 +48,7 @@ def find_copies(counts: Counts) -> np.ndarray:
     """Number the samples so that those with the same proportions, and only those, share a number."""
     prints = fingerprints(counts)
     order = np.argsort(prints)
-    alike = (np.diff(prints[order]) < 1e-12) & (np.diff(counts.matrix.indptr)[order[1:]] >= _MIN_FEATURES)
+    alike = (np.diff(prints[order]) < 1e-12) & (counts.richness[order[1:]] >= _MIN_FEATURES)
     first, second = order[:-1][alike], order[1:][alike]
     same = abs(counts.take(first).proportions() - counts.take(second).proportions()).sum(axis=1) < 1e-9
     return _components(len(counts), first[same], second[same])

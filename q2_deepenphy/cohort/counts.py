@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ..compute.matrices import for_each_value, holding, moves
 from ..notes import some
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Counts:
     def __len__(self) -> int:
         return len(self.sample_ids)
 
-    @property
+    @cached_property
     def sample_totals(self) -> np.ndarray:
         return self.matrix.sum(axis=1)
 
@@ -43,24 +45,52 @@ class Counts:
         """Each sample's smallest share of reads. Every sample must have reads."""
         return np.minimum.reduceat(self.matrix.data, self.matrix.indptr[:-1]) / self.sample_totals
 
+    @property
+    def richness(self) -> np.ndarray:
+        """How many features each sample holds."""
+        return np.diff(self.matrix.indptr)
+
+    @property
+    def prevalence(self) -> np.ndarray:
+        """How many samples hold each feature."""
+        return np.bincount(self.matrix.indices, minlength=len(self.feature_ids))
+
+    @property
+    def composition(self) -> np.ndarray:
+        """Each feature's mean share of a sample's reads."""
+        return self.proportions().sum(axis=0) / len(self)
+
+    @property
+    def are_whole(self) -> np.ndarray:
+        """Which samples hold only whole numbers. Every sample must have reads."""
+        return np.logical_and.reduceat(self.matrix.data == np.rint(self.matrix.data), self.matrix.indptr[:-1])
+
+    @property
+    def are_reads(self) -> np.ndarray:
+        """Which samples hold numbers of reads, and not proportions or percentages."""
+        return self.are_whole & ~np.isin(self.sample_totals, (1, 100))
+
+    @property
+    def estimated_reads(self) -> np.ndarray:
+        """Each sample's reads. Proportions hint at them, since their smallest is about one read."""
+        return np.where(self.are_reads, self.sample_totals, 1 / self.detection_limits)
+
     def take(self, rows: np.ndarray | slice) -> "Counts":
         return Counts(self.matrix[rows, :], self.sample_ids[rows], self.feature_ids)
 
     def with_features(self, feature_ids: Sequence[str]) -> "Counts":
         """These features in this order: others are dropped, and absent ones are 0."""
         wanted = pd.Index(feature_ids, dtype=object)
-        if wanted.equals(self.feature_ids):
-            return self
-        target = wanted.get_indexer(self.feature_ids)
-        kept = np.flatnonzero(target >= 0)
-        move = sparse.csr_array((np.ones(len(kept)), (kept, target[kept])), shape=(len(target), len(wanted)))
+        return self if wanted.equals(self.feature_ids) else self.summed(wanted.get_indexer(self.feature_ids), wanted)
+
+    def summed(self, positions: np.ndarray, feature_ids: Sequence[str]) -> "Counts":
+        """Add each feature's reads to its position in ``feature_ids``; those at -1 are dropped."""
         # Two transpositions sort each row's indices in linear time.
-        return Counts((self.matrix @ move).tocsc().tocsr(), self.sample_ids, wanted)
+        matrix = (self.matrix @ moves(positions, len(feature_ids))).tocsc().tocsr()
+        return Counts(matrix, self.sample_ids, pd.Index(feature_ids, dtype=object))
 
     def proportions(self) -> sparse.csr_array:
-        matrix = self.matrix
-        data = matrix.data / np.repeat(self.sample_totals, np.diff(matrix.indptr))
-        return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        return holding(self.matrix, self.matrix.data / for_each_value(self.matrix, self.sample_totals))
 
 
 def has_sample_ids(table: Table) -> bool:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from ..notes import Note, note, some
 from ..phylogeny.lineage_tree import tree_of_ids
@@ -61,11 +59,4 @@ def align_features(counts: Counts, feature_ids: Sequence[str]) -> tuple[Counts, 
         notes += note("features", f"left out: unknown to the model; {share:.2%} of all reads", ids[unknown], "left-out")
     if np.array_equal(positions >= 0, ids.isin(feature_ids)):
         return counts.with_features(feature_ids), notes
-    return sum_features(counts, positions, feature_ids), notes
-
-
-def sum_features(counts: Counts, positions: np.ndarray, feature_ids: Sequence[str]) -> Counts:
-    """Add each feature's reads to its position in ``feature_ids``; those at -1 are dropped."""
-    kept = np.flatnonzero(positions >= 0)
-    move = sparse.csr_array((np.ones(len(kept)), (kept, positions[kept])), shape=(len(positions), len(feature_ids)))
-    return Counts((counts.matrix @ move).sorted_indices(), counts.sample_ids, pd.Index(feature_ids, dtype=object))
+    return counts.summed(positions, feature_ids), notes

@@ -21,7 +21,7 @@ def refuse_strays(counts: Counts, outcome: pd.Series) -> None:
 
 def warn_of_strays(counts: Counts, tree: Tree) -> None:
     """Warn of features with no relative that every sample has. ``counts`` is in the order of the tree's tips."""
-    everywhere = np.bincount(counts.matrix.indices, minlength=len(tree.tip_ids)) == len(counts)
+    everywhere = counts.prevalence == len(counts)
     lineages = np.array([is_lineage(name) or name == "Unassigned" for name in tree.tip_ids])
     alone = (tree.parent[tree.tips] == 0) & ((tree.length[tree.tips] == 0) | (lineages.mean() > 0.5))
     if len(names := counts.feature_ids[everywhere & alone & ~lineages]):

@@ -19,30 +19,32 @@ from numpy.polynomial import Chebyshev, Polynomial
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 64 if "+avx512f" in _FEATURES else 16
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+NARROW = 8
+"""The lanes of a vector for work that has only a few columns."""
+
 _INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
 _SECANTS = Chebyshev.interpolate(lambda x: (2**x - 1) / x, 5, (-0.5, 0.5)).truncate(5)
-_POWERS_OF_TWO = [1.0, *_SECANTS.convert(kind=Polynomial).coef.tolist()]
+_POWERS_OF_TWO: list[float] = [1.0, *_SECANTS.convert(kind=Polynomial).coef.real.tolist()]
 """A polynomial's coefficients, from the constant up, that gives ``2 ** x`` from -0.5 to 0.5 and is exact at 0."""
 
 
 class Vector(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"float32x{LANES}")
+    def __init__(self, lanes: int) -> None:
+        self.lanes, self.llvm = lanes, ir.VectorType(ir.FloatType(), lanes)
+        super().__init__(name=f"float32x{lanes}")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Vector) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.llvm)
 
 
-vector = Vector()
+vector = Vector(LANES)
 
 
-def _address(builder: ir.IRBuilder, pointer: ir.Value, column: ir.Value) -> ir.Value:
-    return builder.bitcast(builder.gep(pointer, [column]), _VECTOR.as_pointer())
+def _address(builder: ir.IRBuilder, kind: Vector, pointer: ir.Value, column: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.gep(pointer, [column]), kind.llvm.as_pointer())
 
 
 def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, lanes: list[int]) -> ir.Value:
@@ -51,12 +53,12 @@ def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, lanes: list[int]) 
 
 def _vectors(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> list[ir.Value]:
     """The arguments as vectors: a number fills all lanes."""
-    vectors = []
+    vectors, result = [], signature.return_type
     for kind, value in zip(signature.args, values, strict=True):
-        if kind != vector:
+        if kind != result:
             number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), number, _INT(0))
-            value = _shuffle(builder, first, first, [0] * LANES)
+            first = builder.insert_element(ir.Constant(result.llvm, ir.Undefined), number, _INT(0))
+            value = _shuffle(builder, first, first, [0] * result.lanes)
         vectors.append(value)
     return vectors
 
@@ -65,7 +67,7 @@ def _lanewise(emit: Callable[..., ir.Value], *arguments: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         return emit(builder, *_vectors(context, builder, signature, values))
 
-    return vector(*arguments), generate
+    return next((kind for kind in arguments if isinstance(kind, Vector)), vector)(*arguments), generate
 
 
 @intrinsic
@@ -80,20 +82,26 @@ def row(_: Any, array: Any, index: Any) -> Any:
     return types.CPointer(types.float32)(array, types.intp), generate
 
 
-@intrinsic
-def load(_: Any, pointer: Any, column: Any) -> Any:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        return builder.load(_address(builder, *values), align=4)
+def _loader(kind: Vector) -> Any:
+    @intrinsic
+    def load(_: Any, pointer: Any, column: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+            return builder.load(_address(builder, kind, *values), align=4)
 
-    return vector(pointer, types.intp), generate
+        return kind(pointer, types.intp), generate
+
+    return load
+
+
+load, load_narrow = _loader(vector), _loader(Vector(NARROW))
 
 
 @intrinsic
 def store(_: Any, pointer: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(builder, *values[:2]), align=4)
+        builder.store(values[2], _address(builder, value, *values[:2]), align=4)
 
-    return types.void(pointer, types.intp, vector), generate
+    return types.void(pointer, types.intp, value), generate
 
 
 @intrinsic
@@ -130,7 +138,7 @@ def exp_below_zero(_: Any, value: Any) -> Any:
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         def constant(number: float) -> ir.Constant:
-            return ir.Constant(_VECTOR, [number] * LANES)
+            return ir.Constant(vector.llvm, [number] * LANES)
 
         for comparison, bound in ("<", constant(0.0)), (">", constant(-30.0)):
             x = builder.select(builder.fcmp_ordered(comparison, x, bound), x, bound)
@@ -142,8 +150,9 @@ def exp_below_zero(_: Any, value: Any) -> Any:
         for coefficient in _POWERS_OF_TWO[-2::-1]:
             product = builder.fmul(result, rest, flags=["contract"])
             result = builder.fadd(product, constant(coefficient), flags=["contract"])
-        exponent = builder.shl(builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
-        return builder.bitcast(builder.add(builder.bitcast(result, _INTS), exponent), _VECTOR)
+        ints = ir.VectorType(_INT, LANES)
+        exponent = builder.shl(builder.bitcast(rounded, ints), ir.Constant(ints, [23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(result, ints), exponent), vector.llvm)
 
     return _lanewise(emit, value)
 
@@ -185,7 +194,7 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 
     @overload(function)
     def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's
-        return (lambda a, b: apply(a, b)) if vector in (a, b) else None
+        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) or isinstance(b, Vector) else None
 
 
 _define_operator(operator.add, "fadd")

@@ -55,10 +55,9 @@ class Confounder:
 
 
 def sequencing_depths(counts: Counts) -> np.ndarray:
-    """Each sample's reads. Proportions hint at them, since their smallest is about one read."""
-    data, totals = counts.matrix.data, counts.sample_totals
-    are_reads = (data == np.rint(data)).all() and not np.isin(totals, (1, 100)).all()
-    return totals if are_reads else np.rint(1 / counts.detection_limits)
+    """Each sample's reads or, unless the whole table holds reads, their estimate: all samples are measured alike."""
+    is_reads = counts.are_whole.all() and counts.are_reads.any()
+    return counts.sample_totals if is_reads else np.rint(1 / counts.detection_limits)
 
 
 def name_subgroups(column: pd.Series, ids: pd.Index) -> pd.Series:

@@ -14,7 +14,7 @@ from ..compute.devices import Machine
 from ..compute.progress import Progress
 from ..compute.threads import using_threads
 from ..model.ensemble import Model
-from ..model.fitting import described, fit_model
+from ..model.fitting import fit_model
 from ..model.objectives import Classes, Numbers
 from ..model.options import Options
 from ..model.parts.prior import Prior
@@ -55,9 +55,10 @@ class CrossValidation:
             warnings.simplefilter("ignore", ConvergenceWarning)
             own, share = Machine(threads, machine.device), progress.part(1 / n_fits)
             tasks: dict[object, Callable[[], object]] = {}
+            if final:
+                tasks["final"] = partial(self._fit, ours, np.arange(len(self.cohort)), own, share)
             for key, variant in {OURS: ours, **variants}.items():
                 tasks |= {(fold, key): partial(self._test, variant, fold, own, share) for fold in folds}
-            tasks |= {"final": partial(self._final, ours, own, share)} if final else {}
             tasks |= {fold: partial(self._baselines, fold, own) for fold in folds}
             done: dict = dict(zip(tasks, threads.run(*tasks.values()), strict=True))
 
@@ -92,10 +93,8 @@ class CrossValidation:
             progress=progress,
             blocks=None if self.named is None else combined(self.named[rows]),
             prior=variant.prior,
+            describe=len(rows) == len(self.cohort),
         )
-
-    def _final(self, ours: _Variant, machine: Machine, progress: Progress) -> Model:
-        return described(self._fit(ours, np.arange(len(self.cohort)), machine, progress), self.cohort)
 
     def _test(self, variant: _Variant, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
         model, test = self._fit(variant, fold.training, machine, progress), variant.cohort.samples.take(fold.tested)

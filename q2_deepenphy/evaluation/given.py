@@ -102,9 +102,7 @@ def _without_training_samples(result: FoldResult, study: Study, model: "Model") 
     if model.familiarity is None:
         warn("This model does not record its training samples. If any are among these, the scores are too high.")
         return result, study
-    trained = model.familiarity.trained_on_ids(ids)
-    if model.prior is not None and model.prior.model.familiarity is not None:
-        trained |= model.prior.model.familiarity.trained_on_ids(ids)
+    trained = model.trained_on_ids(ids)
     way_out = "If they are other samples with the same ids, use validate, which compares the samples themselves."
     if trained.all():
         raise ValueError(

@@ -18,7 +18,7 @@ def name_members(model: "Model", folds: Sequence[FoldResult], taxonomy: pd.Serie
 
     tree, final = model.tree, [] if model.panel is None else model.panel.tolist()
     nodes = list(dict.fromkeys([*final, *(node for fold in folds for node in fold.panel)]))
-    clades = [range(*(bound[node] for bound in tree.tip_range)) for node in nodes]
+    clades = tree.tips_below(nodes)
     names = Namer(tree, taxonomy, reads=model.composition, weights=model.composition).names(clades)
     return [
         Member(node, name, tree.tip_ids[tips.start : tips.stop], node in final)

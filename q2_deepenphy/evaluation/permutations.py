@@ -11,7 +11,7 @@ import pandas as pd
 from ..cohort.training import Cohort
 from ..compute.devices import Machine
 from ..compute.threads import using_threads
-from ..features.covariates import Covariate
+from ..features.covariates import fit_covariates
 from ..features.views import CladeTotals
 from . import metrics
 from .records import PermutationTest
@@ -73,7 +73,7 @@ def permute(groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator) ->
 
 def _components(cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
     """The samples' leading principal components, to within a rotation: all that a ridge regression sees."""
-    covariates = [Covariate.fit(column) for _, column in cohort.samples.covariates.items()]
+    covariates = fit_covariates(cohort.samples.covariates)
     inputs = CladeTotals.fit(cohort.tree, covariates, cohort.samples, centred=True)[1]
     values, centre = inputs.values, inputs.centre
     basis = rng.normal(size=(len(cohort), min(_MAX_COMPONENTS, *values.shape))).astype(np.float32)

@@ -51,7 +51,7 @@ def twin_agreement(cohort: Cohort) -> tuple[Twins, float]:
 def _profiles(cohort: Cohort) -> np.ndarray:
     """Log abundances of the commonest features, centred and of length 1: their products are correlations."""
     counts = cohort.samples.counts
-    common = np.argsort(-np.bincount(counts.matrix.indices, minlength=len(counts.feature_ids)), kind="stable")
+    common = np.argsort(-counts.prevalence, kind="stable")
     shares = counts.proportions()[:, common[:_MAX_FEATURES]].astype(np.float32).toarray()
     profiles = np.log1p(shares / np.float32(np.median(counts.detection_limits)))
     profiles -= profiles.mean(0)

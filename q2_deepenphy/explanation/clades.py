@@ -36,7 +36,7 @@ def rank_clades(
         chosen = choose_clades(tree, pushes, association if evidence else None, model.panel)
 
     nodes = np.array(chosen, int)
-    tips = [range(start, stop) for start, stop in zip(*(bound[nodes] for bound in tree.tip_range), strict=True)]
+    tips = tree.tips_below(nodes)
     shares = clade_shares(tree, nodes, samples.counts).toarray() if chosen else np.empty((len(samples), 0))
     predicted, signs = attributions.values.to_numpy().sum(1), np.sign(pushes.steadiness[nodes])
     effect = pushes.effect[nodes]

@@ -37,7 +37,7 @@ def name_panel(model: Model, taxonomy: pd.Series | None) -> pd.DataFrame:
     """The ``name``, leading ``members`` by abundance, and all ``features`` of each taxon or clade in a panel."""
     assert model.panel is not None
     namer = Namer(model.tree, taxonomy, reads=model.composition, weights=model.composition)
-    tips = [range(*bounds) for bounds in zip(*(bound[model.panel] for bound in model.tree.tip_range), strict=True)]
+    tips = model.tree.tips_below(model.panel)
     features = [",".join(ids) for ids in model.panel_members]
     return pd.DataFrame({"name": namer.names(tips), "members": [*map(namer.describe, tips)], "features": features})
 

@@ -15,6 +15,10 @@ MAX_CLADE_INPUTS = 30_000
 
 def clade_shares(tree: Tree, nodes: np.ndarray, counts: Counts) -> sparse.csr_array:
     """``[samples, nodes]``, as float32."""
+    if tree.is_tip[nodes].all():
+        shares = counts.proportions()[:, tree.tip_range[0][nodes]].astype(np.float32)
+        shares.eliminate_zeros()
+        return shares
     blocks = list(_blocks(tree, nodes, counts))
     return blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
 

@@ -108,6 +108,10 @@ def _loosely(label: str) -> str:
     return re.sub(r"^0+(?=\d)|(?<=\d)\.0$", "", columns.folded(label.replace("_", " ")))
 
 
+def fit_covariates(frame: pd.DataFrame) -> list[Covariate]:
+    return [Covariate.fit(column) for _, column in frame.items()]
+
+
 def check_covariates(covariates: Sequence[Covariate], frame: pd.DataFrame) -> None:
     """Hold new samples' covariates to those that a model was trained on."""
     for covariate in covariates:

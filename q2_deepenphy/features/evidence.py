@@ -4,14 +4,17 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata, skew
+from scipy.stats import rankdata
 
+from ..averages import MAX_SKEWNESS, skewness
 from ..cohort.counts import Counts
 from ..cohort.outcome import ClassOutcome, Outcome
 from ..cohort.training import Cohort
+from ..compute.matrices import holding
 from ..phylogeny.tree import Tree
 from ..stored import Fields, Stored
 from .clades import clade_shares
+from .sums import weighted_sums
 
 MIN_SAMPLES = 3
 """No average is kept of fewer samples."""
@@ -52,16 +55,11 @@ class Evidence:
     @classmethod
     def of(cls, tree: Tree, counts: Counts, outcome: Outcome, groups: np.ndarray) -> "Evidence":
         shares = clade_shares(tree, np.arange(len(tree)), counts)
-
-        def holding(data: np.ndarray) -> sparse.csr_array:
-            return sparse.csr_array((data, shares.indices, shares.indptr), shape=shares.shape)
-
         strata = _strata(outcome)
         members = np.vstack([strata.T, np.ones(len(counts))])
-        found = members @ holding(np.ones(shares.nnz))
-        sizes = members.sum(1, keepdims=True)
-        typical = np.exp(_means(members @ holding(np.log(shares.data)), found))
-        abundance = holding(np.log1p(shares.data / np.median(counts.detection_limits), dtype=float))
+        found, sizes = weighted_sums(members, holding(shares, np.ones_like(shares.data))), members.sum(1, keepdims=True)
+        typical = np.exp(_means(weighted_sums(members, holding(shares, np.log(shares.data))), found))
+        abundance = holding(shares, np.log1p(shares.data / np.float32(max(np.median(counts.detection_limits), 1e-30))))
         correlation, z = _associations(abundance, _evened(outcome), groups)
 
         nodes = np.flatnonzero(found[-1, 1:] >= MIN_SAMPLES) + 1
@@ -77,7 +75,7 @@ class Evidence:
         nodes, n_strata = stored.indices("nodes", (None,), limit=n_nodes, low=1), n_classes or 3
         return cls(
             nodes,
-            stored.numbers("sizes", (n_strata,), np.int64),
+            stored.indices("sizes", (n_strata,), limit=2**53),
             stored.numbers("levels", (n_strata,), gaps=True),
             stored.numbers("prevalence", (n_strata + 1, len(nodes)), np.float32, gaps=True),
             stored.numbers("typical", (n_strata + 1, len(nodes)), np.float32, gaps=True),
@@ -95,7 +93,7 @@ def _strata(outcome: Outcome) -> np.ndarray:
 
 def _evened(outcome: Outcome) -> np.ndarray:
     """``[samples, classes or 1]``. A very skewed number becomes its ranks, lest a few samples decide every test."""
-    is_skewed = not isinstance(outcome, ClassOutcome) and abs(skew(outcome.values)) > 2
+    is_skewed = not isinstance(outcome, ClassOutcome) and abs(skewness(outcome.values)) > MAX_SKEWNESS
     return rankdata(outcome.matrix, axis=0) if is_skewed else outcome.matrix
 
 
@@ -110,7 +108,7 @@ def _associations(x: sparse.csr_array, y: np.ndarray, groups: np.ndarray) -> tup
     the one from shuffling outcomes between groups.
     """
     n, y = len(y), y - y.mean(0)
-    mean = np.ones(n) @ x / n
+    mean = weighted_sums(np.ones((1, n)), x)[0] / n
 
     def squares(weights: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Over ``units``, the summed squares of each one's weighted sum of centred ``x``."""
@@ -118,10 +116,10 @@ def _associations(x: sparse.csr_array, y: np.ndarray, groups: np.ndarray) -> tup
         if units.max() + 1 < n:
             summing = sparse.csr_array((weights, (units, np.arange(n))))
             sums, totals, scale = summing @ x, summing.sum(axis=1), np.ones(summing.shape[0])
-        squared = sparse.csr_array((sums.data**2, sums.indices, sums.indptr), shape=sums.shape)
-        return np.maximum(scale @ squared - 2 * mean * ((scale * totals) @ sums) + mean**2 * (scale @ totals**2), 0)
+        squared, crossed = weighted_sums(scale[None], sums, squared=True), weighted_sums((scale * totals)[None], sums)
+        return np.maximum(squared[0] - 2 * mean * crossed[0] + mean**2 * (scale @ totals**2), 0)
 
-    products, tiny = y.T @ x, 1e-6
+    products, tiny = weighted_sums(y.T, x), 1e-6
     spread = squares(np.ones(n), np.arange(n))
     correlation = products / np.sqrt(np.outer((y**2).sum(0), spread + tiny) + 1e-300)
     group_means = np.array([np.bincount(groups, column) for column in y.T]) / np.bincount(groups).clip(1)

@@ -14,7 +14,7 @@ from .checks.fingerprint import Fingerprint
 from .checks.flags import OK, Flag
 from .checks.likeness import Likeness, broad_clades
 from .checks.numbering import Markers, is_numbered_by_abundance, is_numbered_by_own_reads, serial_numbers
-from .checks.shape import Shape, has_few_reads, richness
+from .checks.shape import Shape, has_few_reads
 
 _FEW_READS_FOR_ANY_MODEL = 100
 _MUCH_AT_HIGHER_RANKS = 0.1
@@ -110,7 +110,7 @@ class Familiarity:
 
     def faults(self, reading: Reading) -> tuple[dict[Flag, np.ndarray], np.ndarray]:
         """Which samples have each fault, and their likeness to the training samples. All have known reads."""
-        shares, found = reading.known.proportions(), richness(reading.known)
+        shares, found = reading.known.proportions(), reading.known.richness
         # The likeness of a sample with a few features is much a matter of chance.
         likeness, evidence = self.clades(shares), found / (found + 4)
         limit = min(0.5, 0.78 * self.clades.low)
@@ -151,7 +151,7 @@ def check_reading(reading: Reading, familiarity: Familiarity | None) -> pd.DataF
     columns = {
         "flag": flags,
         "total": reading.totals,
-        "features": richness(reading.table).astype(int),
+        "features": reading.table.richness.astype(int),
         "known_share": reading.known_share,
         "likeness": likeness,
     }

@@ -11,8 +11,9 @@ from scipy import sparse
 from ..compute.jit import compiled
 from ..compute.simd import LANES, load, row, splat, store
 from ..compute.threads import Threads
+from .sums import weighted_sums
 
-_BLOCK = 8192 // LANES
+_BLOCK = 512
 """Inputs in a tile of one vector of samples."""
 
 
@@ -31,23 +32,28 @@ class Inputs:
     def __len__(self) -> int:
         return self.values.shape[0]
 
-    def batch(self, rows: np.ndarray, buffer: torch.Tensor | None = None) -> torch.Tensor:
-        """``[inputs, samples]``, written into the flat ``buffer`` if there is one."""
-        size = len(self.centre) * len(rows)
-        x = (torch.empty(size, dtype=torch.float32) if buffer is None else buffer[:size]).view(-1, len(rows))
-        self.fill(x.numpy()[None], rows[None], np.ones((1, len(x)), np.float32), np.ones((1, 0, len(rows)), np.float32))
+    def batch(self, rows: np.ndarray) -> torch.Tensor:
+        """``[inputs, samples]``."""
+        x = torch.empty(len(self.centre), len(rows), dtype=torch.float32)
+        self.fill(x.numpy()[None], rows[None], np.ones((1, len(x)), np.float32))
         return x
 
     def fill(
-        self, x: np.ndarray, rows: np.ndarray, gain: np.ndarray, masks: np.ndarray, threads: Threads | None = None
+        self,
+        x: np.ndarray,
+        rows: np.ndarray,
+        gain: np.ndarray,
+        masks: np.ndarray | None = None,
+        threads: Threads | None = None,
     ) -> None:
         """Write several batches ``x`` ``[batches, inputs, samples]``, of the samples ``rows`` ``[batches, samples]``.
 
         Each input is multiplied by its ``gain`` ``[batches, inputs]``. The microbial ones take turns to be multiplied
-        by the ``masks`` ``[batches, masks, samples]``, if there are any.
+        by the ``masks`` ``[masks, samples]``.
         """
         values, (n_batches, size) = self.values, rows.shape
         starts, stops = values.indptr[rows].astype(np.int64), values.indptr[rows + 1].astype(np.int64)
+        masks = np.empty((0, size), np.float32) if masks is None else masks
         table = values.indices, values.data, self.centre, self.n_microbial
         step = LANES * math.ceil(size / LANES / math.ceil((threads.available if threads else 1) / n_batches))
         tasks = [(k, first, min(first + step, size)) for k in range(n_batches) for first in range(0, size, step)]
@@ -57,17 +63,27 @@ class Inputs:
         else:
             fill(np.array(tasks))
 
-    def moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For ``weights`` ``[k, samples]``, sums of the inputs ``[k, inputs]``, and of their squares for the first."""
-        sums, squares = np.zeros((len(weights), len(self.centre))), np.zeros(len(self.centre))
-        rows = np.flatnonzero(weights[0])
-        buffer = torch.empty(len(self.centre) * 128, dtype=torch.float32)
-        for start in range(0, len(rows), 128):
-            x = self.batch(rows[start : start + 128], buffer)
-            w = torch.from_numpy(weights[:, rows[start : start + 128]].T.astype(np.float32))
-            sums += (x @ w).numpy().T
-            squares += (x.square_() @ w[:, 0]).numpy()
-        return sums, squares
+    @property
+    def mean(self) -> np.ndarray:
+        return self.sums(np.full((1, len(self)), 1 / len(self)))[0].astype(np.float32)
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """``[k, inputs]``: the inputs' sums for ``weights`` ``[k, samples]``."""
+        sums = weighted_sums(weights, self.values) - np.outer(weights.sum(1), self.centre)
+        sums[:, : self.n_microbial] -= weights @ self.level[:, None]
+        return sums
+
+    def squares(self, weights: np.ndarray) -> np.ndarray:
+        """``[inputs]``: the sums of the inputs' squares for ``weights`` ``[samples]``."""
+        centre, level = self.centre.astype(float), self.level.astype(float)
+        plain, by_level = weighted_sums(np.array([weights, weights * level]), self.values)
+        squares = weighted_sums(weights[None], self.values, squared=True)[0] + centre * (
+            centre * weights.sum() - 2 * plain
+        )
+        squares[: self.n_microbial] += (weights @ level**2 + 2 * (centre * (weights @ level) - by_level))[
+            : self.n_microbial
+        ]
+        return np.maximum(squares, 0)
 
 
 @compiled
@@ -84,13 +100,13 @@ def _fill(
     n_microbial: int,
     tasks: np.ndarray,
 ) -> None:
-    """Transpose sparse rows into ``x``, through a tile that stays in the fastest cache.
+    """Transpose sparse rows into ``x``, through a tile that stays in cache.
 
     Each task names a batch, its first sample and the one after its last.
     """
-    tile, n_masks = np.zeros((_BLOCK, LANES), np.float32), masks.shape[1]
+    tile, n_masks = np.zeros((_BLOCK, LANES), np.float32), len(masks)
     for batch, first_sample, last_sample in tasks:
-        own, own_masks, levels = x[batch], masks[batch], row(level, batch)
+        own, levels = x[batch], row(level, batch)
         for first in range(0, len(own), _BLOCK):
             last = min(first + _BLOCK, len(own))
             for left in range(first_sample, last_sample, LANES):
@@ -104,7 +120,7 @@ def _fill(
                 turn = first % max(n_masks, 1)
                 for i in range(first, last):
                     offset, share, factor = centre[i], np.float32(i < n_microbial), gain[batch, i]
-                    source, target, mask = row(tile, i - first), row(own, i), row(own_masks, turn)
+                    source, target, mask = row(tile, i - first), row(own, i), row(masks, turn)
                     is_masked, turn = n_masks > 0 and i < n_microbial, turn + 1 if turn + 1 < n_masks else 0
                     if n_samples == LANES:
                         value = (load(source, 0) - offset - load(levels, left) * share) * factor

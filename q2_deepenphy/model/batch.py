@@ -55,7 +55,7 @@ class Worker:
 class Batch:
     """A few samples. ``with_reference``, every array ``[..., samples]`` leads with a column for the mean inputs.
 
-    ``scores`` keeps those of each part that has scored it.
+    ``scores`` keeps those of each part that has scored it, and ``translations`` the batch in each prior's features.
     """
 
     frame: Frame
@@ -63,6 +63,7 @@ class Batch:
     worker: Worker
     with_reference: bool = False
     scores: dict[object, torch.Tensor] = field(default_factory=dict)
+    translations: dict[object, "Batch"] = field(default_factory=dict)
     _inputs: dict[str, torch.Tensor] = field(default_factory=dict)
 
     def inputs(self, view: str) -> torch.Tensor:

@@ -90,14 +90,12 @@ def _come_from_reads(counts: Counts) -> bool:
 
 def _level(counts: Counts, relative_limits: np.ndarray) -> np.ndarray:
     # A sample of a few features says little about its depth, and has few to lose.
-    richness = np.diff(counts.matrix.indptr)
-    return (np.minimum(relative_limits, 20) ** _POWER - 1) * richness / (richness + 20)
+    return (np.minimum(relative_limits, 20) ** _POWER - 1) * counts.richness / (counts.richness + 20)
 
 
 def _subsample(counts: Counts, limits: np.ndarray, rng: np.random.Generator) -> Counts:
     """Keep a share of the reads, taking a sample's limit as one read. No sample ends up empty."""
-    matrix = counts.proportions()
-    sizes = np.diff(matrix.indptr)
+    matrix, sizes = counts.proportions(), counts.richness
     reads = np.clip(matrix.data / np.repeat(limits, sizes), 1, 1e12)
     kept = rng.binomial(np.rint(reads + 1e-6).astype(int), _KEPT_READS).astype(float)
     matrix = matrix.copy()

@@ -56,13 +56,18 @@ class Model(Frame):
     @property
     def panel_members(self) -> list[list[str]]:
         """The features of each taxon or clade in the panel."""
-        start, stop = self.tree.tip_range
-        return [] if self.panel is None else [self.tree.tip_ids[start[node] : stop[node]] for node in self.panel]
+        clades = [] if self.panel is None else self.tree.tips_below(self.panel)
+        return [self.tree.tip_ids[tips.start : tips.stop] for tips in clades]
 
     def trained_on(self, counts: Counts) -> np.ndarray:
         """Which samples this model or its prior is known to have been trained on."""
         seen = np.zeros(len(counts), bool) if self.familiarity is None else self.familiarity.trained_on(counts)
         return seen if self.prior is None else seen | self.prior.model.trained_on(counts)
+
+    def trained_on_ids(self, ids: pd.Index) -> np.ndarray:
+        """The same by id alone, which can be equal by chance."""
+        seen = np.zeros(len(ids), bool) if self.familiarity is None else self.familiarity.trained_on_ids(ids)
+        return seen if self.prior is None else seen | self.prior.model.trained_on_ids(ids)
 
     @property
     def covariate_names(self) -> list[str]:

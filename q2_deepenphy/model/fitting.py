@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from ..cohort.training import MIN_SAMPLES, Cohort
 from ..compute.devices import Machine, choose_device
 from ..compute.progress import Progress
 from ..compute.threads import using_threads
-from ..features.covariates import Covariate
+from ..features.covariates import fit_covariates
 from ..features.evidence import Evidence
 from ..features.familiarity import Familiarity
 from .depth import DepthCorrection
@@ -53,6 +54,7 @@ def fit_model(
     progress: Progress | None = None,
     blocks: np.ndarray | None = None,
     prior: Prior | None = None,
+    describe: bool = True,
 ) -> Model:
     """Train each part once for each validation fold, and the rest on their out-of-fold scores.
 
@@ -62,6 +64,8 @@ def fit_model(
         Each sample's study or other named fold. Validation keeps these whole, where there are enough.
     prior : Prior, optional
         From ``match_prior``, on this cohort or one that it was taken from.
+    describe : bool
+        Whether to add what a user's checks and explanations need. A fold's model can do without.
     """
     preset, rng = PRESETS[options.preset], np.random.default_rng(seed)
     objective = objective_for(cohort.outcome).fit(cohort.outcome, options, preset)
@@ -72,30 +76,32 @@ def fit_model(
         training = Training(
             cohort=cohort,
             targets=Targets.of(objective, cohort.outcome),
-            covariates=[Covariate.fit(column) for _, column in cohort.samples.covariates.items()],
+            covariates=fit_covariates(cohort.samples.covariates),
             folds=folds,
             settings=Settings.resolve(options, objective, n_training=n_training),
             threads=threads,
             device=machine.device,
             progress=progress or Progress(),
         )
-        panel = None
-        if options.panel_size is None:
-            parts, held_out = _train_parts(training)
-        else:
-            panel, training, parts, held_out = _train_on_panel(training, options.panel_size, rng)
+        (panel, training, parts, held_out), familiarity, evidence = threads.run(
+            partial(_train, training, options.panel_size),
+            lambda: Familiarity.fit(cohort) if describe else None,
+            lambda: Evidence.fit(cohort) if describe else None,
+        )
         validation, n_groups = cohort.take(training.held_out), int(cohort.groups.max()) + 1
         truth = training.targets.take(training.held_out)
         model = Model(
             objective=objective,
             tree=cohort.tree,
-            composition=cohort.samples.counts.proportions().sum(axis=0) / len(cohort),
+            composition=cohort.samples.counts.composition,
             covariates=training.covariates,
-            views=training.views,
+            views=dict(sorted(training.views.items())),
             parts=parts,
             panel=panel,
             blend=Blend.fit(held_out, truth, n_groups=n_groups) if preset.blend else None,
             depth_correction=None,
+            familiarity=familiarity,
+            evidence=evidence,
             record=Record(options, seed, len(cohort), n_groups, cohort.group_name, cohort.notes, 0.0, FORMAT_VERSION),
         )
         scores = model.combined(held_out)
@@ -112,18 +118,18 @@ def fit_model(
 
 
 def _train_parts(training: Training) -> tuple[list[Part], list[torch.Tensor]]:
-    trained = [LEARNERS[tag].train(training) for tag in training.settings.parts]
+    trained = training.threads.map(lambda tag: LEARNERS[tag].train(training), training.settings.parts[::-1])[::-1]
     return [each.part for each in trained], [each.held_out for each in trained]
 
 
-def _train_on_panel(
-    training: Training, size: int, rng: np.random.Generator
-) -> tuple[np.ndarray, Training, list[Part], list[torch.Tensor]]:
-    """A panel chosen on all samples, and the parts that read it.
+def _train(training: Training, size: int | None) -> tuple[np.ndarray | None, Training, list[Part], list[torch.Tensor]]:
+    """A panel of this ``size`` chosen on all samples, its training, the parts that read it, and out-of-fold scores.
 
-    Their own out-of-fold scores would flatter them, since the validation samples helped to choose
-    the panel. Those given are from models whose panels each fold chose for itself.
+    The parts' own scores would flatter a panel, since the validation samples helped to choose
+    it. Those given are from models whose panels each fold chose for itself.
     """
+    if size is None:
+        return None, training, *_train_parts(training)
 
     def held_out(fold: Fold) -> list[torch.Tensor]:
         own = training.on_panel(choose_panel(training, fold, size), [fold], share=0.5 / len(training.folds))
@@ -131,14 +137,9 @@ def _train_on_panel(
 
     by_fold = training.threads.map(held_out, training.folds)
     everyone = np.arange(len(training.cohort))
-    panel = choose_panel(training, Fold(everyone, everyone[:0], rng), size)
+    panel = choose_panel(training, Fold(everyone, everyone[:0], 0), size)
     final = training.on_panel(panel, training.folds, share=0.5)
     return panel, final, _train_parts(final)[0], [torch.cat(scores, dim=-1) for scores in zip(*by_fold, strict=True)]
-
-
-def described(model: Model, cohort: Cohort) -> Model:
-    """The model with what a user's checks and explanations need. A fold's model can do without."""
-    return replace(model, familiarity=Familiarity.fit(cohort), evidence=Evidence.fit(cohort))
 
 
 def _depth_correction(model: Model, samples: Samples, machine: Machine, rng: np.random.Generator) -> DepthCorrection:
@@ -164,7 +165,7 @@ def _validation_folds(cohort: Cohort, n_folds: int, blocks: np.ndarray | None, r
         cohort.outcome, units, np.ones(n_folds) if n_folds > 1 else np.array([held_out, 1 - held_out]), rng
     )
     return [
-        Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k), np.random.default_rng(seed))
+        Fold(np.flatnonzero(fold != k), np.flatnonzero(fold == k), int(seed))
         for k, seed in enumerate(rng.integers(2**63, size=n_folds))
     ]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ..averages import evenly_spaced
 from ..cohort.samples import Samples
 from ..compute.devices import Machine
 from .batch import Batch
@@ -14,7 +15,7 @@ _IMPORTANCE_SAMPLES = 1024
 
 def feature_importance(model: Model, samples: Samples, machine: Machine) -> pd.Series:
     """Mean absolute attribution of what is predicted for each sample, over at most 1,024 of them."""
-    rows = np.unique(np.linspace(0, len(samples) - 1, _IMPORTANCE_SAMPLES).round().astype(int))
+    rows = evenly_spaced(len(samples), _IMPORTANCE_SAMPLES)
 
     def run(batch: Batch) -> np.ndarray:
         multipliers, _ = link_multipliers(model, model.scores(batch), None)

@@ -14,7 +14,7 @@ class Preset:
     Attributes
     ----------
     parts : tuple of str
-        The tags of the learners, in the order in which they train.
+        The tags of the learners, the slowest last.
     n_validation_folds : int
         Every sample validates in one of this many folds. With 1, a small share is held out instead.
     blend : bool

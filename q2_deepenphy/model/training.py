@@ -21,11 +21,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """The rows that train and that validate, and the random numbers that this fold's learners draw in turn."""
+    """The rows that train and that validate, and the seed of this fold's learners."""
 
     training: np.ndarray
     validation: np.ndarray
-    rng: np.random.Generator
+    seed: int
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,8 +78,8 @@ class Training:
 
     def spread(self, view: str) -> np.ndarray:
         """Each input's root mean square."""
-        weights = np.full((1, len(self.cohort)), 1 / len(self.cohort))
-        return self._once(("spread", view), lambda: np.sqrt(self.inputs(view).moments(weights)[1]))
+        weights = np.full(len(self.cohort), 1 / len(self.cohort))
+        return self._once(("spread", view), lambda: np.sqrt(self.inputs(view).squares(weights)))
 
     def weights(self, fold: Fold) -> np.ndarray:
         """``[samples]``: how much each counts in the fold's training, from 0 for those that validate up to 1.
@@ -106,7 +106,7 @@ class Training:
             y, shares = self.targets.values.numpy().astype(float), self.weights(fold) / self.weights(fold).sum()
             y -= y @ shares[:, None]
             y /= np.sqrt(y**2 @ shares[:, None]) + 1e-12
-            sums, squares = self.inputs(view).moments(np.vstack([shares, y * shares]))
+            sums, squares = self.inputs(view).sums(np.vstack([shares, y * shares])), self.inputs(view).squares(shares)
             variance = np.maximum(squares - sums[0] ** 2, 0) + 1e-5 * squares + 1e-12
             return np.sqrt((sums[1:] ** 2).mean(0) / variance) + 1e-6
 

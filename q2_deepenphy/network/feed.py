@@ -1,6 +1,6 @@
 """The batches that all folds' networks train on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from .schedule import Schedule
 N_MASKS = 509
 """Dropout masks drawn for each batch. Inputs use them in turn, which costs far less than one each."""
 _POOL = 8
-"""A fold's masks are drawn once, this many times over, and each batch takes a random run of them."""
+"""Masks are drawn once, this many times over, and each batch takes a random run of them."""
 _MAX_DEVICE_CELLS = 2**30
 """A table up to this size is kept on a GPU. The batches of a larger one are filled on the CPU."""
 
@@ -20,30 +20,32 @@ _MAX_DEVICE_CELLS = 2**30
 class Feed:
     """Makes inputs ``[folds, inputs, samples]``, each times its fold's ``gain`` ``[folds, inputs]``.
 
-    With a ``device``, the whole table is kept there. Otherwise each batch is filled from the sparse table, and
-    overwrites the last.
+    With a ``device``, the whole table is kept there. Otherwise each batch is filled from the sparse table.
     """
 
     def __init__(self, inputs: Inputs, gain: np.ndarray, threads: Threads, device: str | None = None) -> None:
         self._inputs, self._gain, self._threads = inputs, gain, threads
-        self._buffer, self._table = torch.empty(0), None
+        self._table = None
         if device is not None and len(inputs) * len(inputs.centre) <= _MAX_DEVICE_CELLS:
             self._table = inputs.batch(np.arange(len(inputs))).to(device)
             self._table_gain = torch.from_numpy(gain[..., None]).to(device)
 
-    def __call__(self, rows: np.ndarray, masks: np.ndarray | None = None) -> torch.Tensor:
-        """The samples ``rows`` ``[folds, samples]``, with dropout ``masks`` ``[folds, N_MASKS, samples]``."""
+    def __call__(
+        self, rows: np.ndarray, masks: np.ndarray | None = None, over: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """The samples ``rows`` ``[folds, samples]``, with dropout ``masks`` ``[N_MASKS, samples]``.
+
+        They may be written ``over`` an earlier batch of the same size.
+        """
         inputs, (n_folds, n_samples) = self._inputs, rows.shape
         if self._table is not None:
             x = self._table[:, torch.from_numpy(rows).to(self._table.device)].transpose(0, 1) * self._table_gain
             if masks is not None:
                 turns = torch.arange(inputs.n_microbial, device=x.device) % N_MASKS
-                x[:, : inputs.n_microbial] *= torch.from_numpy(masks).to(x.device)[:, turns]
+                x[:, : inputs.n_microbial] *= torch.from_numpy(masks).to(x.device)[turns]
             return x
-        if len(self._buffer) < (size := rows.size * len(inputs.centre)):
-            self._buffer = torch.empty(size, dtype=torch.float32)
-        x = self._buffer[:size].view(n_folds, -1, n_samples)
-        masks = np.ones((n_folds, 0, n_samples), np.float32) if masks is None else masks
+        size = rows.size * len(inputs.centre)
+        x = (torch.empty(size, dtype=torch.float32) if over is None else over).view(n_folds, -1, n_samples)
         inputs.fill(x.numpy(), rows, self._gain, masks, self._threads)
         return x
 
@@ -64,10 +66,10 @@ def draw_rows(
         queue = queue[size:]
 
 
-def draw_masks(schedule: Schedule, rngs: Sequence[np.random.Generator]) -> Iterator[np.ndarray | None]:
-    """Each batch's dropout masks for all folds, without end; None if there is no dropout."""
+def draw_masks(schedule: Schedule, rng: np.random.Generator) -> Iterator[np.ndarray | None]:
+    """Each batch's dropout masks ``[N_MASKS, samples]``, without end; None if there is no dropout."""
     rate, shape = schedule.dropout, (_POOL * N_MASKS if schedule.dropout else 0, schedule.batch_size)
-    pools = [(rng.random(shape, np.float32) >= rate) / np.float32(1 - rate) for rng in rngs]
+    pool = (rng.random(shape, np.float32) >= rate) / np.float32(1 - rate)
     while True:
-        starts = [rng.integers((_POOL - 1) * N_MASKS) for rng in rngs]
-        yield np.stack([pool[k : k + N_MASKS] for pool, k in zip(pools, starts, strict=True)]) if rate else None
+        first = rng.integers((_POOL - 1) * N_MASKS)
+        yield pool[first : first + N_MASKS] if rate else None

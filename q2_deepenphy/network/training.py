@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch.optim.adam import adam
 
 from ..compute.simd import LANES
+from ..compute.threads import Threads
 from .feed import Feed
 from .phynn import PhyNNs, State
 from .schedule import Schedule
@@ -37,18 +39,19 @@ class Optimiser:
         self._count = torch.zeros((), dtype=torch.float32, device=network.device)
         self._fixed = torch.from_numpy(network.layout.identity_weights).to(network.device)
 
-    def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float) -> None:
-        """``x`` is ``[folds, inputs, samples]``, and ``targets`` ``[folds, columns, samples]``."""
+    def gradient(self, x: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Of the losses, for ``x`` ``[folds, inputs, samples]`` and ``targets`` ``[folds, columns, samples]``."""
+        return torch.autograd.grad(self._loss(self._network(x), targets[:, None]).sum(), self._network.vector)[0]
+
+    def step(self, gradient: torch.Tensor, rate: float) -> None:
         network, schedule = self._network, self._schedule
-        total = self._loss(network(x), targets[:, None]).sum()
-        (gradient,) = torch.autograd.grad(total, network.vector)
         vector = network.vector.detach()
         # The penalties are lambda * sum / (2 * batch size), over weights and batch-norm scales.
         penalised = slice(None), slice(network.layout.n_weights + network.layout.n_norms)
         if schedule.l1:
-            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * x.shape[-1]))
+            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * schedule.batch_size))
         if schedule.l2:
-            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / x.shape[-1])
+            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / schedule.batch_size)
         gradient.index_fill_(1, self._fixed, 0)
         adam(
             [vector], [gradient], *self._moments, [], [self._count],
@@ -66,14 +69,21 @@ def train(
     masks: Iterator[np.ndarray | None],
     validation: Sequence[np.ndarray],
     schedule: Schedule,
+    threads: Threads,
     on_step: Callable[[], None],
 ) -> Iterator[list[Snapshot]]:
     """Train each fold on its own ``batches`` of rows, and yield the folds' snapshots at each check."""
     optimiser, checks, by_sample = Optimiser(network, schedule, loss), set(schedule.checks), targets.numpy().T
-    for step in range(1, schedule.steps + 1):
+
+    def next_batch(last: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
         rows = np.array([next(own) for own in batches])
-        wanted = torch.from_numpy(np.ascontiguousarray(by_sample[rows].swapaxes(1, 2))).to(network.device)
-        optimiser.step(feed(rows, next(masks)), wanted, schedule.rate(step))
+        wanted = torch.from_numpy(np.ascontiguousarray(by_sample[rows].swapaxes(1, 2)))
+        return feed(rows, next(masks), over=last), wanted.to(network.device)
+
+    x, wanted = next_batch(None)
+    for step in range(1, schedule.steps + 1):
+        update = partial(optimiser.step, optimiser.gradient(x, wanted), schedule.rate(step))
+        (x, wanted), _ = threads.run(partial(next_batch, x), update)
         on_step()
         if step in checks:
             scores = _scores(network, feed, validation, max(schedule.batch_size, 64))

@@ -92,7 +92,7 @@ def _prune(tree: Tree, feature_ids: tuple[str, ...], unit_lengths: bool) -> tupl
     if pruned.height == 0:
         raise ValueError(f"The tree has height 0: no branch to the table's features has any length. {_UNIT_LENGTHS}")
     unplaced = [name for name, place in zip(feature_ids, places, strict=True) if place.node < 0]
-    return pruned.with_tips_at_root(unplaced).in_name_order(), notes
+    return pruned.with_tips(np.zeros(len(unplaced), int), np.zeros(len(unplaced)), unplaced).in_name_order(), notes
 
 
 def _repair(length: np.ndarray) -> tuple[np.ndarray, list[Note]]:

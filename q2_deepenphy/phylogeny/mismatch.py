@@ -51,7 +51,7 @@ def way_out(absent_ids: Sequence[str], tip_ids: Sequence[str]) -> str:
             "The tree's tips are lineages and the table's ids are not. If `qiime deepenphy collapse` made the tree, "
             "use the table that it made too."
         )
-    if _mostly(_is_sequence, absent_ids) != _mostly(_is_sequence, tip_ids):
+    if _mostly(is_sequence, absent_ids) != _mostly(is_sequence, tip_ids):
         return "One names features by their sequence and the other does not. Build the tree from this table's features."
     return (
         f"Use the tree that was built from this table's features, or make one with {FROM_TAXONOMY}. To work with "
@@ -63,5 +63,5 @@ def _mostly(test: Callable[[str], object], ids: Sequence[str]) -> bool:
     return 2 * sum(bool(test(name)) for name in ids[:200]) > len(ids[:200])
 
 
-def _is_sequence(name: str) -> bool:
-    return bool(re.fullmatch("[ACGTN]{30,}", name))
+def is_sequence(name: str) -> bool:
+    return bool(re.fullmatch("[ACGTN]{30,}", name, re.IGNORECASE))

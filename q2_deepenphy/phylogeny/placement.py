@@ -121,7 +121,7 @@ class _Clades:
 
     @cached_property
     def depth(self) -> np.ndarray:
-        return replace(self.tree, length=np.nan_to_num(self.tree.length, posinf=0).clip(min=0)).depth
+        return self.tree.with_usable_lengths().depth
 
     def of(self, members: list[int]) -> tuple[int, float]:
         """The node that best holds ``members`` (ascending) and no others, and their mean distance from it.

@@ -1,6 +1,6 @@
 """A rooted tree as arrays in preorder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -72,6 +72,11 @@ class Tree:
         start, stop = self.tip_range
         return stop - start
 
+    def tips_below(self, nodes: Iterable[int]) -> list[range]:
+        """Each node's tips, as positions in ``tip_ids``."""
+        start, stop = self.tip_range
+        return [range(start[node], stop[node]) for node in nodes]
+
     def clade_sums(self, values: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Sum ``values`` ``[tips, ...]`` over each clade, giving ``[nodes, ...]``."""
         running = np.zeros((len(values) + 1, *values.shape[1:]))
@@ -106,13 +111,9 @@ class Tree:
         shape = Tree(parent, length, [])
         return replace(shape, tip_ids=[self.tip_ids[i] for i in self.tip_range[0][nodes[shape.tips]]])
 
-    def with_tips_at_root(self, tip_ids: Sequence[str]) -> "Tree":
-        """Add tips on branches of no length, straight from the root."""
-        return Tree(
-            np.concatenate([self.parent, np.zeros(len(tip_ids), int)]),
-            np.concatenate([self.length, np.zeros(len(tip_ids))]),
-            [*self.tip_ids, *tip_ids],
-        )
+    def with_usable_lengths(self) -> "Tree":
+        """Absent, infinite and negative lengths become 0."""
+        return replace(self, length=np.nan_to_num(self.length, posinf=0, neginf=0).clip(min=0))
 
     def with_tips(self, nodes: np.ndarray, lengths: np.ndarray, tip_ids: Sequence[str]) -> "Tree":
         """Hang new tips from ``nodes``. Where that is a tip, they fork from the middle of its branch instead."""

@@ -16,8 +16,6 @@ from ..wording import number
 from .downloads import write_tsv
 from .drawing import Drawn
 
-__all__ = ["Page", "Unfolding", "number"]
-
 _TEMPLATES = Environment(loader=PackageLoader("q2_deepenphy.reports", "assets"), autoescape=True, trim_blocks=True)
 _PIXELS_PER_INCH = 96
 

@@ -17,7 +17,7 @@ def test_batches_have_their_gain_and_drop_only_microbial_inputs(device, n_sample
     rng, n_inputs, n_microbial = np.random.default_rng(0), 1200, 1197
     dense = rng.random((40, n_inputs), np.float32) * (rng.random((40, n_inputs)) < 0.3)
     centre, level, gain = (rng.random(shape, np.float32) for shape in (n_inputs, 40, (3, n_inputs)))
-    rows, masks = rng.integers(40, size=(3, n_samples)), rng.random((3, N_MASKS, n_samples), np.float32)
+    rows, masks = rng.integers(40, size=(3, n_samples)), rng.random((N_MASKS, n_samples), np.float32)
     inputs = Inputs(sparse.csr_array(dense), centre, level, n_microbial)
 
     plain = dense - centre - level[:, None] * (np.arange(n_inputs) < n_microbial)
@@ -25,7 +25,7 @@ def test_batches_have_their_gain_and_drop_only_microbial_inputs(device, n_sample
     with using_threads(n_jobs) as threads:
         feed = Feed(inputs, gain, threads, device)
         np.testing.assert_allclose(feed(rows).cpu(), expected, atol=1e-6)
-        expected[:, :n_microbial] *= masks[:, np.arange(n_microbial) % N_MASKS]
+        expected[:, :n_microbial] *= masks[np.arange(n_microbial) % N_MASKS]
         np.testing.assert_allclose(feed(rows, masks).cpu(), expected, atol=1e-6)
 
 

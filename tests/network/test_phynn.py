@@ -86,7 +86,7 @@ def test_optimiser_steps_equal_the_oracle(n_targets, l1, l2, path, threads):
     for _ in range(5):
         x, labels = torch.randn(N_TIPS, 40), torch.randint(n_targets, (40,))
         targets = torch.randn(1, 40) if n_targets == 1 else functional.one_hot(labels, n_targets).T.float()
-        ours.step(x[None], targets[None].to(batched.device), 0.005)
+        ours.step(ours.gradient(x[None], targets[None].to(batched.device)), 0.005)
         theirs.zero_grad()
         for network in plain:
             scores = network(x.T)

@@ -16,7 +16,7 @@ _MAX_FEATURES, _MAX_EPOCHS, _PATIENCE, _BATCH = 1000, 300, 40, 64
 def _images(split: Split) -> list[torch.Tensor]:
     """``[samples, 1, rows, columns]``: row ``i`` holds the log totals of the nodes ``i`` branches from the root."""
     tree, counts = split.training.tree, split.training.samples.counts
-    prevalence = np.bincount(counts.matrix.indices, minlength=len(tree.tips)) / len(counts)
+    prevalence = counts.prevalence / len(counts)
     n_kept = np.clip((prevalence >= 0.1).sum(), 2, _MAX_FEATURES)
     kept = np.isin(np.arange(len(prevalence)), np.argsort(-prevalence, kind="stable")[:n_kept])
     pruned = tree.restrict(tree.spanning_nodes(kept))

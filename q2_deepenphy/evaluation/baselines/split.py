@@ -15,7 +15,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from ...cohort.samples import Samples
 from ...cohort.training import Cohort
 from ...compute.threads import Threads
-from ...features.covariates import Covariate, encode_covariates
+from ...features.covariates import encode_covariates, fit_covariates
 from ...features.views import LogRatios
 from ...model.folds import assign_folds
 
@@ -40,14 +40,13 @@ class Split(ABC):
 
     @cached_property
     def covariates(self) -> Pair:
-        fitted = [Covariate.fit(column) for _, column in self.training.samples.covariates.items()]
+        fitted = fit_covariates(self.training.samples.covariates)
         return self._both(lambda samples: encode_covariates(fitted, samples.covariates).T)
 
     @cached_property
     def _prevalent(self) -> np.ndarray:
         """The features found in at least two training samples, most often first."""
-        matrix = self.training.samples.counts.matrix
-        prevalence = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        prevalence = self.training.samples.counts.prevalence
         return np.argsort(-prevalence, kind="stable")[: max(2, (prevalence > 1).sum())]
 
     def proportions(self, limit: int | None = None) -> Pair:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from scipy import sparse
 
+from ...compute.matrices import moves
 from ...phylogeny.tree import Tree
 from ...stored import Fields, Stored
 
@@ -73,7 +74,7 @@ def broad_clades(tree: Tree) -> np.ndarray:
 
 
 def _summed(shares: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
-    return shares @ sparse.csr_array((np.ones(len(group)), (np.arange(len(group)), group)))
+    return shares @ moves(group, group.max() + 1)
 
 
 def _likeness(roots: sparse.csr_array, commonness: np.ndarray) -> np.ndarray:

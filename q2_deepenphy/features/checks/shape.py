@@ -19,7 +19,7 @@ class Shape:
     Attributes
     ----------
     reads : float
-        The median number of reads, as far as the smallest share tells it.
+        The median of ``Counts.estimated_reads``.
     low_richness, richness, high_richness : float
         The 5th, 50th and 95th percentile of the number of features.
     high_limit : float
@@ -37,11 +37,10 @@ class Shape:
 
     @classmethod
     def fit(cls, counts: Counts) -> "Shape":
-        limits = counts.detection_limits
         values = (
-            np.median(np.where(_are_whole(counts), np.maximum(counts.sample_totals, 1 / limits), 1 / limits)),
-            *np.percentile(richness(counts), [5, 50, 95]),
-            np.percentile(limits, 95),
+            np.median(counts.estimated_reads),
+            *np.percentile(counts.richness, [5, 50, 95]),
+            np.percentile(counts.detection_limits, 95),
             np.median(_spread(counts)),
         )
         return cls(*(float(f"{value:.2g}") for value in values))
@@ -55,7 +54,7 @@ class Shape:
 
     def faults(self, reading: Reading) -> dict[Flag, np.ndarray]:
         """Which samples have each fault. All have known reads."""
-        found, spread = richness(reading.table), _spread(reading.table)
+        found, spread = reading.table.richness, _spread(reading.table)
         equal = (found >= 5) & (spread < min(1.001, self.spread / 2))
         return {
             Flag.NO_ZEROS: self._have_pseudocounts(reading.known),
@@ -66,14 +65,14 @@ class Shape:
 
     def _have_pseudocounts(self, known: Counts) -> np.ndarray:
         """A sample holds all of its table's features, far more than usual, and many at its very lowest value."""
-        data, starts, found = known.matrix.data, known.matrix.indptr[:-1], richness(known)
+        data, starts, found = known.matrix.data, known.matrix.indptr[:-1], known.richness
         lowest = np.add.reduceat(data == np.repeat(np.minimum.reduceat(data, starts), found), starts, dtype=int)
         unusual = self.high_richness + min(self.high_richness, abs(len(known.feature_ids) - self.high_richness)) / 4
         full = (found >= 0.99 * np.count_nonzero(known.feature_totals)) & (found > unusual)
         return full & (lowest >= 0.05 * found)
 
     def _lack_rare_features(self, table: Counts) -> np.ndarray:
-        found, limits = richness(table), table.detection_limits
+        found, limits = table.richness, table.detection_limits
         if len(table) >= 10 and found.max() <= min(50, 0.6 * self.richness):
             return np.ones(len(table), bool)
         cut_off = (limits > max(0.003, 3 * self.high_limit)) & (found < self.low_richness)
@@ -82,28 +81,19 @@ class Shape:
         return (cut_off | (found < min(30, self.low_richness / 4))) & ~taken_over
 
 
-def richness(counts: Counts) -> np.ndarray:
-    return np.diff(counts.matrix.indptr)
-
-
 def has_few_reads(reading: Reading, least: float) -> np.ndarray:
     """Which samples have under ``least`` reads. Proportions of so few show it: they are multiples of one read."""
     counts, totals = reading.table, reading.totals
-    whole, like_shares = _are_whole(counts), np.isin(totals.round(3), (1, 100))
+    whole, like_shares = counts.are_whole, np.isin(totals.round(3), (1, 100))
     # Mapping may split a read, but keeps the totals. Among shares, a sample of one feature is a whole number too.
     all_reads = whole.all() or (reading.is_mapped and not (totals.round(6) % 1).any() and not like_shares.all())
     are_reads = all_reads | (whole & ~like_shares)
     few = are_reads & (totals < least)
-    for row in np.flatnonzero(~are_reads & (richness(counts) >= 2) & (counts.detection_limits > 1 / least)):
+    for row in np.flatnonzero(~are_reads & (counts.richness >= 2) & (counts.detection_limits > 1 / least)):
         values = counts.matrix.data[counts.matrix.indptr[row] : counts.matrix.indptr[row + 1]]
         reads = np.arange(1, least)[:, None] * values / totals[row]
         few[row] = (np.abs(reads - np.maximum(np.rint(reads), 1)).max(axis=1, initial=0) < 1e-3).any()
     return few
-
-
-def _are_whole(counts: Counts) -> np.ndarray:
-    data = counts.matrix.data
-    return np.logical_and.reduceat(data == np.rint(data), counts.matrix.indptr[:-1])
 
 
 def _spread(counts: Counts) -> np.ndarray:

@@ -29,16 +29,11 @@ def nearest_in_tree(tree: Tree, source_ids: Sequence[str], trained_ids: Sequence
     sources, trained = locate_features(tree, source_ids), locate_features(tree, trained_ids)
     if (trained < 0).all():
         return np.full(len(sources), -1), np.full(len(sources), np.nan)
-    tree = replace(tree, length=_usable_lengths(tree))
+    if not (tree := tree.with_usable_lengths()).length.any():
+        tree = replace(tree, length=np.ones(len(tree)))
     nearest, distance = _nearest_to_each_node(tree, trained)
     found = (sources >= 0) & (distance[sources] <= _reach(tree, trained[trained >= 0]))
     return np.where(found, nearest[sources], -1), np.where(found, distance[sources], np.nan)
-
-
-def _usable_lengths(tree: Tree) -> np.ndarray:
-    """Absent and negative lengths are 0, as in training. A tree with none counts each branch as 1."""
-    length = np.nan_to_num(tree.length, posinf=0, neginf=0).clip(min=0)
-    return length if length.any() else np.ones(len(tree))
 
 
 def _reach(tree: Tree, trained: np.ndarray) -> float:

@@ -8,13 +8,12 @@ import pandas as pd
 
 from ...notes import some
 from ...phylogeny.lineages import Lineage, read_lineage
+from ...phylogeny.mismatch import is_sequence
 from ...phylogeny.spellings import implied_lineage
 from .routes import Both
 
 T = TypeVar("T")
 ById: TypeAlias = pd.Series | Mapping[str, object]
-
-_SEQUENCE = re.compile(r"[ACGTN]{30,}", re.IGNORECASE)
 
 
 def read_sequences(ids: Both[str], table: ById | None, model: ById | None, *, serial: bool) -> Both[str] | None:
@@ -23,9 +22,7 @@ def read_sequences(ids: Both[str], table: ById | None, model: ById | None, *, se
     def read(text: str) -> str:
         return re.sub(r"[-.\s]+", "", text).upper().replace("U", "T")
 
-    return _read(
-        ids, table, model, "sequences", read, lambda name: name.upper() * bool(_SEQUENCE.fullmatch(name)), serial
-    )
+    return _read(ids, table, model, "sequences", read, lambda name: name.upper() * is_sequence(name), serial)
 
 
 def read_lineages(ids: Both[str], table: ById | None, model: ById | None, *, serial: bool) -> Both[Lineage] | None:

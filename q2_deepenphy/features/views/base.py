@@ -52,8 +52,7 @@ class View(ABC):
         """
         view = cls._uncentred(tree, covariates, samples.counts, nodes)
         inputs = view.inputs(samples)
-        mean = inputs.moments(np.full((1, len(samples)), 1 / len(samples)))[0][0].astype(np.float32)
-        view = replace(view, centre=mean) if centred else replace(view, reference=mean)
+        view = replace(view, centre=inputs.mean) if centred else replace(view, reference=inputs.mean)
         return view, replace(inputs, centre=view.centre)
 
     @property
@@ -80,6 +79,10 @@ class View(ABC):
 
     def to_tips(self, by_node: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Share each node's row among the tips below it, in proportion to their ``weights`` ``[tips, samples]``."""
+        if self.tree.is_tip[self.nodes].all():
+            by_tip = np.zeros((len(weights), by_node.shape[1]))
+            by_tip[self.tree.tip_range[0][self.nodes]] = by_node
+            return by_tip
         totals = self.tree.clade_sums(weights, self.nodes)
         rates = np.divide(by_node, totals, out=np.zeros(np.broadcast(by_node, totals).shape), where=totals > 0)
         return np.cumsum(self._edges @ rates, axis=0)[:-1] * weights

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ...cohort.counts import Counts
+from ...compute.matrices import for_each_value, holding
 from ...phylogeny.tree import Tree
 from ...stored import Fields, Stored
 from ..clades import clade_shares
@@ -83,13 +84,12 @@ def _found(tree: Tree, counts: Counts, nodes: np.ndarray | None) -> tuple[np.nda
     """The given ``nodes``, or else the tips that enough samples hold; and how many samples hold each."""
     if nodes is not None:
         return nodes, np.bincount(clade_shares(tree, nodes, counts).indices, minlength=len(nodes))
-    found = np.bincount(counts.matrix.indices, minlength=len(tree.tips))
+    found = counts.prevalence
     kept = found >= min(_MIN_SAMPLES, found.max())
     return tree.tips[kept], found[kept]
 
 
 def _of_one_length(values: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
     """Scale each row, as if it held one more input of 1: an empty row stays empty. No level is taken off."""
-    squares = sparse.csr_array((values.data**2, values.indices, values.indptr), shape=values.shape)
-    values.data /= np.repeat(np.sqrt(squares.sum(axis=1) + 1), np.diff(values.indptr))
+    values.data /= for_each_value(values, np.sqrt(holding(values, values.data**2).sum(axis=1) + 1))
     return values, np.zeros(values.shape[0], np.float32)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...averages import MAX_SKEWNESS, skewness
 from ...cohort.outcome import NumberOutcome, Outcome
 from ...notes import some
 from ...stored import Fields, Stored
@@ -15,9 +16,6 @@ from .intervals import Errors, possible_range
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-_MAX_SKEWNESS = 2.0
-"""Past this, a few large values would decide the fit, so the outcome is learned on a log scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,15 +172,11 @@ class Numbers(Objective):
         )
 
 
-def _skewness(values: np.ndarray) -> float:
-    return float(((values - values.mean()) ** 3).mean() / (values.std() or 1) ** 3)
-
-
 def _log_origin(values: np.ndarray) -> float | None:
     """For a skewed outcome, the nearest origin that leaves its log about symmetric; the furthest is nearly linear."""
-    if _skewness(values) <= _MAX_SKEWNESS:
+    if skewness(values) <= MAX_SKEWNESS:
         return None
     lowest = np.sort(values)[:3].mean()
     spread = np.median(values[values > lowest] - lowest)
     origins = [origin for origin in lowest - spread * 2.0 ** np.arange(4, -4, -1) if origin < values.min()]
-    return float(min(origins, key=lambda origin: abs(_skewness(np.log(values - origin))))) if origins else None
+    return float(min(origins, key=lambda origin: abs(skewness(np.log(values - origin))))) if origins else None

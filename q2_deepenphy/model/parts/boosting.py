@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ...averages import evenly_spaced
 from ...compute.jit import compiled
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
@@ -57,14 +58,14 @@ class Boosting(Learner):
                 counting=training.weights(fold),
                 relevance=training.correlations(view, fold) * favour,
                 n_rounds=training.settings.n_trees,
-                rng=fold.rng,
+                rng=np.random.default_rng([fold.seed, 1]),
                 on_step=training.threads.check,
             )
 
         rounds, scores = zip(*training.threads.map(run, training.folds), strict=True)
         inputs, thresholds, leaves = map(np.concatenate, zip(*rounds, strict=True))
         held_out = np.hstack([own[:, fold.validation] for own, fold in zip(scores, training.folds, strict=True)])
-        rows = np.unique(np.linspace(0, len(training.cohort) - 1, _REFERENCE_SAMPLES).astype(int))
+        rows = evenly_spaced(len(training.cohort), _REFERENCE_SAMPLES)
         reference = _leaf_shares(_leaf(training.inputs(view).batch(rows).numpy(), inputs, thresholds))
         part = cls(view, inputs, thresholds, leaves / np.float32(len(rounds)), reference)
         return Trained(part, torch.from_numpy(held_out).double()[None])
@@ -100,13 +101,9 @@ class Boosting(Learner):
         view = fields.choice("view", frame.views)
         inputs = fields.indices("inputs", (None, N_LEVELS), limit=view.n_inputs)
         thresholds = fields.numbers("thresholds", inputs.shape, np.float32)
-        if fields.has("reference"):
-            reference = fields.numbers("reference", (len(inputs), 2**N_LEVELS), np.float32)
-        else:  # Format 1 explained against the mean inputs.
-            reference = _leaf_shares(_leaf(view.reference[:, None], inputs, thresholds))
         return cls(
             view=view.tag,
-            reference=reference,
+            reference=fields.numbers("reference", (len(inputs), 2**N_LEVELS), np.float32),
             inputs=inputs,
             thresholds=thresholds,
             leaves=fields.numbers("leaves", (len(inputs), 2**N_LEVELS, frame.objective.n_outputs), np.float32),

@@ -159,13 +159,9 @@ def _train(training: Training, layout: Layout, schedule: Schedule) -> tuple[list
     preset, targets, folds, threads = training.settings.preset, training.targets, training.folds, training.threads
     gain = np.array(threads.map(lambda fold: _gain(training, fold), folds), np.float32)
     starts = [targets.take(fold.training).intercept if preset.small_start else None for fold in folds]
-    states = [initial_state(layout, fold.rng, small_around=own) for fold, own in zip(folds, starts, strict=True)]
+    rngs = [np.random.default_rng(fold.seed) for fold in folds]
+    states = [initial_state(layout, rng, small_around=own) for rng, own in zip(rngs, starts, strict=True)]
     chances = [training.weights(fold)[fold.training] if preset.weigh_samples else None for fold in folds]
-
-    def on_step() -> None:
-        threads.check()
-        training.progress.advance(1 / schedule.steps)
-
     device = training.device
     checks = train(
         PhyNNs(layout, states, threads, device=device),
@@ -173,13 +169,14 @@ def _train(training: Training, layout: Layout, schedule: Schedule) -> tuple[list
         targets.values,
         loss=targets.objective.loss,
         batches=[
-            draw_rows(fold.training, own, schedule.batch_size, fold.rng)
-            for fold, own in zip(folds, chances, strict=True)
+            draw_rows(fold.training, own, schedule.batch_size, rng)
+            for fold, own, rng in zip(folds, chances, rngs, strict=True)
         ],
-        masks=draw_masks(schedule, [fold.rng for fold in folds]),
+        masks=draw_masks(schedule, rngs[0]),
         validation=[fold.validation for fold in folds],
         schedule=schedule,
-        on_step=on_step,
+        threads=threads,
+        on_step=lambda: training.progress.advance(1 / schedule.steps),
     )
     truths, curves, seen = [targets.take(fold.validation) for fold in folds], [], []
     best = [BestOfEachMember(layout, truth) for truth in truths]

@@ -12,6 +12,7 @@ from scipy import sparse
 from ...cohort.counts import Counts
 from ...cohort.samples import Samples
 from ...compute.devices import Machine
+from ...compute.matrices import moves
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..objectives.base import ordered_mean
@@ -45,9 +46,7 @@ class Prior(Part):
     @cached_property
     def _moves(self) -> sparse.csr_array:
         """``[our tips, its tips]``."""
-        source = np.flatnonzero(self.target >= 0)
-        shape = len(self.target), len(self.model.tree.tip_ids)
-        return sparse.csr_array((np.ones(len(source)), (source, self.target[source])), shape=shape)
+        return moves(self.target, len(self.model.tree.tip_ids))
 
     def translated(self, samples: Samples) -> Samples:
         """The samples in the earlier model's features. One that has none of them gets its usual composition."""
@@ -68,14 +67,9 @@ class Prior(Part):
     def centred_on(self, samples: Samples) -> "Prior":
         """With the same scores, but explaining them against these samples' mean and not its own training samples'."""
         own = self.translated(samples)
-        weights = np.full((1, len(own)), 1 / len(own))
-        views = {
-            tag: replace(view, reference=view.inputs(own).moments(weights)[0][0].astype(np.float32))
-            for tag, view in self.model.views.items()
-        }
+        views = {tag: replace(view, reference=view.inputs(own).mean) for tag, view in self.model.views.items()}
         parts = [part.centred_on(own) if isinstance(part, Prior) else part for part in self.model.parts]
-        composition = own.counts.proportions().sum(axis=0) / len(own)
-        return replace(self, model=replace(self.model, views=views, parts=parts, composition=composition))
+        return replace(self, model=replace(self.model, views=views, parts=parts, composition=own.counts.composition))
 
     def scores(self, batch: Batch) -> torch.Tensor:
         return self._converted(self._own(batch))
@@ -93,7 +87,12 @@ class Prior(Part):
         return batch.shared_out(result, theirs.sum(0) - result.sum(0))
 
     def _own(self, batch: Batch) -> Batch:
-        return Batch(self.model, self.translated(batch.samples), batch.worker, batch.with_reference)
+        """The batch as the earlier model reads it, which keeps that model's inputs and scores."""
+        if self not in batch.translations:
+            batch.translations[self] = Batch(
+                self.model, self.translated(batch.samples), batch.worker, batch.with_reference
+            )
+        return batch.translations[self]
 
     def _converted(self, own: Batch) -> torch.Tensor:
         return (torch.from_numpy(self.conversion) @ ordered_mean(self.model.scores(own)))[None]

@@ -12,12 +12,9 @@ def _from_version_1(old: Fields) -> Stored:
     view, record = old.section("view"), old.section("record")
     blend, parts = old.optional("blend", lambda own: own.values), [_networks_from_version_1(old)]
     if blend is not None:
-        parts.append({**old.section("trees").values, "tag": "boosting", "view": view.text("transform")})
+        parts.append(_boosting_from_version_1(old.section("trees"), view))
     skill = record.numbers("skill", (None, None))
-    notes = [
-        {**note.values, "kind": "left-out" if note.text("reason").startswith("left out") else "repaired"}
-        for note in record.sections("notes")
-    ]
+    notes = [{**note.values, "kind": _kind_of_note(note.text("reason"))} for note in record.sections("notes")]
     return {
         "objective": _objective_from_version_1(old),
         "tree": old.values["tree"],
@@ -34,6 +31,20 @@ def _from_version_1(old: Fields) -> Stored:
             "format_version": 1,
         },
     }
+
+
+def _kind_of_note(reason: str) -> str:
+    if "only in the metadata" in reason:
+        return "spare"
+    return "left-out" if reason.startswith("left out") else "repaired"
+
+
+def _boosting_from_version_1(trees: Fields, view: Fields) -> Stored:
+    """Its trees of three levels were explained against the leaves in which the mean inputs fall."""
+    mean = view.numbers("reference", (None,), np.float32)
+    inputs = trees.indices("inputs", (None, 3), limit=len(mean))
+    leaf = (mean[inputs] > trees.numbers("thresholds", inputs.shape, np.float32)) @ [1, 2, 4]
+    return {**trees.values, "tag": "boosting", "view": view.text("transform"), "reference": np.eye(8, dtype="f4")[leaf]}
 
 
 def _networks_from_version_1(old: Fields) -> Stored:

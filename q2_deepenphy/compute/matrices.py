@@ -1,0 +1,26 @@
+"""Sparse matrices in the forms that many steps need."""
+
+import numpy as np
+from scipy import sparse
+
+
+def holding(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
+    """A matrix with ``data`` where ``matrix`` has its own."""
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def for_each_value(matrix: sparse.csr_array, by_row: np.ndarray) -> np.ndarray:
+    """Each row's entry of ``by_row``, once for each of the row's values."""
+    return np.repeat(by_row, np.diff(matrix.indptr))
+
+
+def moves(targets: np.ndarray, n_columns: int) -> sparse.csr_array:
+    """The matrix that, on the right of a product, adds each column to its place in ``targets``, or drops it at -1.
+
+    Examples
+    --------
+    >>> np.array([[1, 2, 4]]) @ moves(np.array([1, -1, 1]), 2)
+    array([[0., 5.]])
+    """
+    kept = np.flatnonzero(targets >= 0)
+    return sparse.csr_array((np.ones(len(kept)), (kept, targets[kept])), shape=(len(targets), n_columns))
