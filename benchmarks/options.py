@@ -37,7 +37,7 @@ def panels(folder):
 
 
 def priors(folder):
-    """Five-fold ROC-AUC in each small crc study: alone, and with priors trained on the other studies."""
+    """Five-fold ROC-AUC in each small crc study: alone, with priors from the other studies, and with their samples."""
     (task,) = read_tasks(folder, ["crc_by_study"])
     rng, other_class = np.random.default_rng(0), dict(zip(np.unique(task.y), np.unique(task.y)[::-1], strict=True))
     for study in np.unique(task.folds):
@@ -54,8 +54,14 @@ def priors(folder):
         }
         earlier = {name: replace(rest, y=y).fit(slice(None), random_state=0) for name, y in labels.items()}
         chances = small.predict(earlier["good"], slice(None))[:, 1]
+        pooled = []
+        for fold in range(5):
+            training = ~own
+            training[own] = ~(test := small.folds == fold)
+            pooled.append(roc_auc_score(small.y[test], small.predict(task.fit(training, random_state=0), test)[:, 1]))
         yield {
             "task": f"study {study}",
+            "pooled samples": np.mean(pooled),
             "alone": mean_auc(small),
             "prior alone": np.mean(
                 [roc_auc_score(small.y[small.folds == k], chances[small.folds == k]) for k in range(5)]

@@ -110,7 +110,8 @@ def fit_model(
             model = replace(model, depth_correction=correction)
             scores = scores + torch.from_numpy(correction(validation.samples.counts))
         if prior is not None:
-            model, scores = with_prior(model, prior.centred_on(cohort.samples), scores, validation, machine)
+            prior = prior.centred_on(cohort.samples, model.views)
+            model, scores = with_prior(model, prior, scores, validation, machine)
         skill = float(truth.skill(scores.mean(0, keepdim=True), validation.groups)[0])
         return replace(
             model, objective=objective.calibrated(scores, validation.outcome), record=replace(model.record, skill=skill)

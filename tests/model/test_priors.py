@@ -39,7 +39,7 @@ def test_a_good_prior_helps_and_the_result_stands_alone(large_cohort, prior, alo
     model, table = load(tmp_path / "new"), large_cohort.table[NEW]
     assert auc(model, large_cohort) > auc(alone, large_cohort) + 0.03
     attributions, _, reference = explain(model, table)
-    np.testing.assert_allclose(reference + attributions.sum(axis=1), model.predict_proba(table)[:, 0], atol=1e-4)
+    np.testing.assert_allclose(reference + attributions.sum(axis=1), model.predict_proba(table)[:, 0], atol=1e-5)
     assert model.model_.trained_on(model.read_new(large_cohort.table).counts).tolist() == [True] * 420 + [False] * 180
 
 
@@ -93,3 +93,12 @@ def test_priors_that_would_mislead_are_refused(large_cohort, prior):
     ]:
         with pytest.raises(ValueError, match=message):
             fit(large_cohort, SMALL, pd.Series(y), prior=prior, **settings)
+
+
+def test_a_prior_gives_no_credit_to_microbes_that_the_new_study_never_has(large_cohort, prior):
+    absent = prior.feature_names_in_[np.argsort(-prior.feature_importances_)[1:40:2]]
+    table = large_cohort.table.assign(**dict.fromkeys(absent, 0))
+    model = fit(large_cohort, SMALL, large_cohort.metadata["status"], table=table, prior=prior)
+    attributions, _, reference = explain(model, table[SMALL])
+    np.testing.assert_allclose(reference + attributions.sum(axis=1), model.predict_proba(table[SMALL])[:, 0], atol=1e-5)
+    assert attributions.reindex(columns=absent, fill_value=0).abs().max(axis=None) < 1e-6

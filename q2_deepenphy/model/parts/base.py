@@ -6,6 +6,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import torch
 
+from ...cohort.samples import Samples
+from ...features.views import View
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..training import Training
@@ -28,6 +30,10 @@ class Part(ABC):
         Each sample's column adds up to its scores less the reference's, times ``multipliers``
         ``[k, outputs, samples]`` and summed.
         """
+
+    def centred_on(self, samples: Samples, views: dict[str, View]) -> "Part":
+        """With the same scores, but explaining them against other ``samples``, on which the ``views`` are centred."""
+        return self
 
     @abstractmethod
     def facts(self) -> dict[str, str | int]:

@@ -5,13 +5,16 @@ Shapley values, and drawing their candidates by relevance makes them quick among
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from ...averages import evenly_spaced
+from ...cohort.samples import Samples
 from ...compute.jit import compiled
+from ...features.inputs import Inputs
+from ...features.views import View
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..training import Fold, Training
@@ -65,8 +68,7 @@ class Boosting(Learner):
         rounds, scores = zip(*training.threads.map(run, training.folds), strict=True)
         inputs, thresholds, leaves = map(np.concatenate, zip(*rounds, strict=True))
         held_out = np.hstack([own[:, fold.validation] for own, fold in zip(scores, training.folds, strict=True)])
-        rows = evenly_spaced(len(training.cohort), _REFERENCE_SAMPLES)
-        reference = _leaf_shares(_leaf(training.inputs(view).batch(rows).numpy(), inputs, thresholds))
+        reference = _leaf_shares(training.inputs(view), inputs, thresholds)
         part = cls(view, inputs, thresholds, leaves / np.float32(len(rounds)), reference)
         return Trained(part, torch.from_numpy(held_out).double()[None])
 
@@ -83,6 +85,9 @@ class Boosting(Learner):
         shares = batch.worker.kept(self, self._shapley)
         _add_shares(shares, self.inputs, leaf, np.ascontiguousarray(multipliers[0].numpy().T, float), by_input)
         return batch.to_features(self.view, by_input)
+
+    def centred_on(self, samples: Samples, views: dict[str, View]) -> "Boosting":
+        return replace(self, reference=_leaf_shares(views[self.view].inputs(samples), self.inputs, self.thresholds))
 
     def facts(self) -> dict[str, str | int]:
         return {"Boosted trees, over all validation folds": len(self.leaves)}
@@ -130,7 +135,9 @@ def _leaf(x: np.ndarray, inputs: np.ndarray, thresholds: np.ndarray) -> np.ndarr
     return np.bitwise_or.reduce([answers[:, level] << level for level in range(N_LEVELS)])
 
 
-def _leaf_shares(leaf: np.ndarray) -> np.ndarray:
+def _leaf_shares(samples: Inputs, inputs: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """``[rounds, leaves]``."""
+    leaf = _leaf(samples.batch(evenly_spaced(len(samples), _REFERENCE_SAMPLES)).numpy(), inputs, thresholds)
     return np.stack([(leaf == each).mean(1, dtype=np.float32) for each in range(2**N_LEVELS)], axis=1)
 
 

@@ -13,6 +13,7 @@ from ...cohort.counts import Counts
 from ...cohort.samples import Samples
 from ...compute.devices import Machine
 from ...compute.matrices import moves
+from ...features.views import View
 from ...stored import Fields, Stored
 from ..batch import Batch, Frame
 from ..objectives.base import ordered_mean
@@ -64,12 +65,11 @@ class Prior(Part):
         """What the earlier model alone predicts, in the order of its own classes."""
         return self.model.predict(self.translated(samples), machine)
 
-    def centred_on(self, samples: Samples) -> "Prior":
-        """With the same scores, but explaining them against these samples' mean and not its own training samples'."""
+    def centred_on(self, samples: Samples, views: dict[str, View]) -> "Prior":
         own = self.translated(samples)
-        views = {tag: replace(view, reference=view.inputs(own).mean) for tag, view in self.model.views.items()}
-        parts = [part.centred_on(own) if isinstance(part, Prior) else part for part in self.model.parts]
-        return replace(self, model=replace(self.model, views=views, parts=parts, composition=own.counts.composition))
+        theirs = {tag: replace(view, reference=view.inputs(own).mean) for tag, view in self.model.views.items()}
+        parts = [part.centred_on(own, theirs) for part in self.model.parts]
+        return replace(self, model=replace(self.model, views=theirs, parts=parts, composition=own.counts.composition))
 
     def scores(self, batch: Batch) -> torch.Tensor:
         return self._converted(self._own(batch))
@@ -84,7 +84,8 @@ class Prior(Part):
         result[:n_tips] = batch.tip_weights * (self._moves @ (theirs[:n_own] / np.where(totals > 0, totals, np.inf)))
         names = [covariate.name for covariate in batch.frame.covariates]
         result[[n_tips + names.index(name) for name in self.model.covariate_names]] = theirs[n_own:]
-        return batch.shared_out(result, theirs.sum(0) - result.sum(0))
+        scores = self._converted(own)
+        return batch.shared_out(result, (multipliers * (scores - scores[..., :1])).sum((0, 1)).numpy() - result.sum(0))
 
     def _own(self, batch: Batch) -> Batch:
         """The batch as the earlier model reads it, which keeps that model's inputs and scores."""
