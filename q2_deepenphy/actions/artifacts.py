@@ -20,7 +20,7 @@ from ..cohort.training import Cohort, build_cohort
 from ..compute.devices import Machine
 from ..compute.memory import collector_paused
 from ..features.checks.flags import Flag
-from ..notes import Note, note, some
+from ..notes import Note, some
 
 if TYPE_CHECKING:
     from ..model.ensemble import Model
@@ -81,9 +81,8 @@ def as_samples(
     expected: Collection[Flag] = (),
 ) -> Samples:
     """An action's new samples, as ``model`` reads them. Warns of each doubt that is not ``expected``."""
-    counts = as_counts(table)
-    samples = model.align(counts, frame(covariates), skip_empty=skip_empty, expected=expected)
-    print_notes(note("samples", "skipped: with no reads", counts.sample_ids.difference(samples.ids)))
+    samples = model.align(as_counts(table), frame(covariates), skip_empty=skip_empty, expected=expected)
+    print_notes(samples.notes)
     return samples
 
 

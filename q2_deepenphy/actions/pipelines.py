@@ -40,7 +40,9 @@ _PIPELINE: dict[str, Argument] = {
 CROSS_VALIDATION = (
     "Each sample is predicted by a model that saw neither it nor its group, and so are baselines such as a "
     "random forest. A final model is then trained on all samples. IMPORTANT: if any samples share a subject, "
-    "family or cage, set 'groups' to that column, or the scores will be too high."
+    "family or cage, set 'groups' to that column, or the scores will be too high. Most runs need only the table, the "
+    "phylogeny, the metadata column and groups. Next in use are covariates, folds, subgroups and repeats. Leave the "
+    "options marked 'Advanced' alone."
 )
 
 

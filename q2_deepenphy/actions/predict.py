@@ -5,11 +5,9 @@ import pandas as pd
 import qiime2
 from q2_sample_classifier import SampleEstimatorDirFmt
 
-from ..cohort.counts import as_counts
-from ..cohort.samples import Reading
 from ..model.objectives import Classes, Numbers
 from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import as_machine, as_samples, class_outputs, print_notes, read_model, value_outputs
+from .artifacts import as_machine, as_samples, class_outputs, read_model, value_outputs
 from .registration import action
 
 _MATCHING = (
@@ -36,7 +34,6 @@ def predict_classification(
     if not isinstance(model.objective, Classes):
         raise ValueError("This model is a regressor. Use `qiime deepenphy predict-regression`.")
     samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
-    print_notes(Reading.of(as_counts(table), model.tree.tip_ids).notes)
     predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids, model.objective.labels)
     predictions, probabilities = class_outputs(predicted)
     predictions[:] = predicted.columns[model.objective.decide(predicted.to_numpy())]
@@ -62,7 +59,6 @@ def predict_regression(
     if not isinstance(model.objective, Numbers):
         raise ValueError("This model is a classifier. Use `qiime deepenphy predict-classification`.")
     samples = as_samples(model, table, covariates=covariates, skip_empty=skip_empty_samples)
-    print_notes(Reading.of(as_counts(table), model.tree.tip_ids).notes)
     predicted = pd.DataFrame(model.predict(samples, as_machine(n_jobs, device)), samples.ids)
     intervals = model.objective.intervals(predicted.to_numpy(), confidence)
     return value_outputs(predicted[0], pd.DataFrame(intervals, predicted.index, ["lower", "upper"]))

@@ -1,12 +1,12 @@
 """Samples in a model's features, and new samples aligned to them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from ..notes import Note, some
+from ..notes import Note, note, some
 from ..phylogeny.mismatch import nearest_miss
 from ..phylogeny.spellings import model_positions
 from .counts import Counts
@@ -20,10 +20,14 @@ UNMAPPED = "not-in-model"
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Samples that have reads, with their features in the order of a tree's tips."""
+    """Samples that have reads, with their features in the order of a tree's tips.
+
+    For new samples, ``notes`` tells what was left out of their table or read under another spelling.
+    """
 
     counts: Counts
     covariates: pd.DataFrame
+    notes: list[Note] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -124,5 +128,5 @@ def align_samples(
                 f"Samples {some(counts.sample_ids[absent])} are not in the covariates. "
                 "Add a row for each; unknown values may be blank."
             )
-    samples = Samples(known, frame)
-    return samples.take(np.flatnonzero(~empty)) if empty.any() else samples
+    samples = Samples(known, frame).take(np.flatnonzero(~empty)) if empty.any() else Samples(known, frame)
+    return replace(samples, notes=note("samples", "skipped: with no reads", counts.sample_ids[empty]) + reading.notes)

@@ -1,1 +1,1 @@
-"""Threads, devices, compilation and vectors."""
+"""Threads, devices, compilation, vectors and sparse matrices."""

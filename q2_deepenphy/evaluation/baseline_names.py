@@ -43,3 +43,8 @@ def choose_baselines(names: Sequence[str] | None, *, classify: bool, has_covaria
         if need := impossible.get(name):
             raise ValueError(f"The baseline {name!r} needs {need}, and this run has none. Leave it out.")
     return [name for name in possible if name in names or "all" in names]
+
+
+def cost_of(baseline: str) -> float:
+    """About how long a baseline takes, in fits of our model."""
+    return {"random-forest": 0.4, "ridge": 0.1, "covariates": 0.01}.get(baseline, 1)

@@ -18,7 +18,7 @@ from ..model.fitting import fit_model
 from ..model.objectives import Classes, Numbers
 from ..model.options import Options
 from ..model.parts.prior import Prior
-from .baseline_names import OURS, PRIOR, TITLES, WITHOUT_PANEL, WITHOUT_PRIOR
+from .baseline_names import OURS, PRIOR, TITLES, WITHOUT_PANEL, WITHOUT_PRIOR, cost_of
 from .baselines import BASELINES, ClassSplit, NumberSplit
 from .planning import Fold
 from .records import FoldResult
@@ -50,7 +50,8 @@ class CrossValidation:
         """Each fold's predictions and, if ``final``, the model of all samples. They are computed side by side."""
         ours = _Variant(self.cohort, self.request.options_for(self.cohort), self.prior)
         variants = self._variants(ours)
-        n_fits = len(folds) * (1 + len(variants)) + final
+        baselines_cost = sum(cost_of(name) for name in self.request.baselines if name in BASELINES)
+        n_fits = len(folds) * (1 + len(variants) + baselines_cost) + final
         with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             own, share = Machine(threads, machine.device), progress.part(1 / n_fits)
@@ -59,7 +60,7 @@ class CrossValidation:
                 tasks["final"] = partial(self._fit, ours, np.arange(len(self.cohort)), own, share)
             for key, variant in {OURS: ours, **variants}.items():
                 tasks |= {(fold, key): partial(self._test, variant, fold, own, share) for fold in folds}
-            tasks |= {fold: partial(self._baselines, fold, own) for fold in folds}
+            tasks |= {fold: partial(self._baselines, fold, own, share) for fold in folds}
             done: dict = dict(zip(tasks, threads.run(*tasks.values()), strict=True))
 
         results = []
@@ -101,13 +102,16 @@ class CrossValidation:
         result = fold_result(model, test, fold.name, confidence=self.request.confidence, machine=machine)
         return replace(result, repeat=fold.repeat, panel=[] if model.panel is None else model.panel.tolist())
 
-    def _baselines(self, fold: Fold, machine: Machine) -> dict[str, np.ndarray]:
+    def _baselines(self, fold: Fold, machine: Machine, progress: Progress) -> dict[str, np.ndarray]:
         request, test = self.request, self.cohort.samples.take(fold.tested)
         with using_threads(machine.n_jobs) as threads:
             balanced = request.options.class_weight == "balanced"
             kind = ClassSplit if request.classify else NumberSplit
             split = kind(self.cohort.take(fold.training), test, request.seed, threads, balanced)
-            predictions = {TITLES[name]: BASELINES[name](split) for name in request.baselines if name in BASELINES}
+            predictions = {}
+            for name in filter(BASELINES.__contains__, request.baselines):
+                predictions[TITLES[name]] = BASELINES[name](split)
+                progress.advance(cost_of(name))
         if self.prior is not None:
             order = [self.prior.model.objective.labels.index(label) for label in class_labels(self.cohort)]
             predictions[PRIOR] = self.prior.predict(test, machine)[:, order or [0]]

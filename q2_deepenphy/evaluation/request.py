@@ -11,6 +11,7 @@ from ..cohort.outcome import ClassOutcome
 from ..cohort.training import Cohort
 from ..model.objectives.positive import choose_positive
 from ..model.options import Options
+from .baseline_names import cost_of
 from .confounders import sequencing_depths
 from .planning import Fold, plan_folds
 from .records import Kind, Study, Training
@@ -85,8 +86,8 @@ class Request:
     def folds_in_a_step(self, cohort: Cohort, n_folds: int) -> int | None:
         """How many folds to save at a time; None for a run so short that saving would cost more than it spares."""
         cells = len(cohort) * (len(cohort.tree.tip_ids) + 1000)
-        slow = len(set(self.baselines) - {"random-forest", "ridge", "covariates"}) + len(self.other_panel_sizes)
-        seconds = (0.3 + cells / 2e6) * max(1, (self.options.epochs or 0) / 20) * (1 + slow)
+        n_fits = 1 + sum(map(cost_of, self.baselines)) + len(self.other_panel_sizes)
+        seconds = (0.2 + cells / 4e6) * max(1, (self.options.epochs or 0) / 20) * n_fits
         return None if seconds * (n_folds + 1) < _LONG_RUN else max(1, int(_STEP / seconds))
 
 

@@ -33,6 +33,9 @@ from .stage import Blend
 from .storage.schema import FORMAT_VERSION
 from .training import Fold, Training
 
+_NETWORKS_SHARE = 0.8
+"""The share of a fit's progress that the networks' steps count for."""
+
 
 def choose_seed(random_state: object) -> int:
     """The given seed, one drawn from the given generator, or a fresh one."""
@@ -69,6 +72,7 @@ def fit_model(
     """
     preset, rng = PRESETS[options.preset], np.random.default_rng(seed)
     objective = objective_for(cohort.outcome).fit(cohort.outcome, options, preset)
+    progress = progress or Progress()
     folds = _validation_folds(cohort, preset.n_validation_folds, blocks, rng)
     n_training = len(cohort) - sum(len(fold.validation) for fold in folds) // len(folds)
     with using_threads(machine.n_jobs) as threads, torch.enable_grad():
@@ -81,7 +85,7 @@ def fit_model(
             settings=Settings.resolve(options, objective, n_training=n_training),
             threads=threads,
             device=machine.device,
-            progress=progress or Progress(),
+            progress=progress.part(_NETWORKS_SHARE),
         )
         (panel, training, parts, held_out), familiarity, evidence = threads.run(
             partial(_train, training, options.panel_size),
@@ -113,6 +117,7 @@ def fit_model(
             prior = prior.centred_on(cohort.samples, model.views)
             model, scores = with_prior(model, prior, scores, validation, machine)
         skill = float(truth.skill(scores.mean(0, keepdim=True), validation.groups)[0])
+        progress.advance(1 - _NETWORKS_SHARE)
         return replace(
             model, objective=objective.calibrated(scores, validation.outcome), record=replace(model.record, skill=skill)
         )

@@ -156,3 +156,15 @@ def test_proportions_still_show_their_depth(cohort):
     counts = pd.DataFrame(rng.multinomial(depths, shares), shares.index, shares.columns)
     assert (sequencing_depths(as_counts(counts)) == depths).all()
     assert np.mean(sequencing_depths(as_counts(counts / depths[:, None])) == depths) > 0.85
+
+
+def test_progress_counts_the_whole_run_once(cohort):
+    built, shares = build(cohort), []
+
+    class Recorded(Progress):
+        def advance(self, share):
+            shares.append(self.share * share)
+
+    asked = request(built, ["ridge", "lasso", "shuffled-tree"], replace(FAST, panel_size=2), cv=2)
+    CrossValidation(built, asked).run(asked.folds(built, None), Machine(1), Recorded(), final=True)
+    assert sum(shares) == pytest.approx(1) and shares[-1] > 0
