@@ -22,7 +22,13 @@ from q2_deepenphy.phylogeny.newick import to_tree_node
 QIIME = str(Path(sys.executable).with_name("qiime"))
 SHAPES = [("twinsuk_bmi", 490, 4900), ("turnbaugh_obese", 170, 2200), ("hmp_subsite", 4500, 255)]
 """Each shape is cut from a real task, and simulated. Many classes become two."""
-WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "ATEN_CPU_CAPABILITY": "avx2"}
+WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+popcnt",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 DATA = "--i-table table.qza --i-phylogeny tree.qza"
 OUTCOME = "--m-metadata-file metadata.tsv --m-metadata-column y"
@@ -55,29 +61,38 @@ def write_simulated(folder, task, n_samples, n_features):
     write_study(folder, table.to_numpy(), list(table), tree, y, taxonomy)
 
 
-def seconds(folder, line, name=None):
+def seconds(folder, line, name=None, settings=None):
     """Outputs go into the folder ``name``."""
     start, name = time.perf_counter(), name or f"out-{time.monotonic_ns()}"
-    done = subprocess.run([QIIME, *line.split(), "--output-dir", name], cwd=folder, capture_output=True, text=True)
+    command = [QIIME, *line.split(), "--output-dir", name]
+    done = subprocess.run(command, cwd=folder, env=os.environ | (settings or {}), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{line}\n{done.stderr}")
     return time.perf_counter() - start
 
 
 def against_stock(arguments):
+    """The commands take turns, so that a busy spell of the machine slows all alike. A slow one runs only once."""
     for name, n_samples, n_features in SHAPES:
         (task,) = read_tasks(arguments.cohorts, [name])
         verb = "classify" if task.classify else "regress"
+        ours = f"deepenphy {verb}-samples {DATA} {OUTCOME}"
+        commands = {
+            "stock": (f"sample-classifier {verb}-samples-ncv --i-table table.qza {OUTCOME}", {}),
+            "ours": (ours, {}),
+            "ours without AVX-512": (ours, WITHOUT_AVX512),
+        }
         for write in write_real, write_simulated:
+            times = {who: [] for who in commands}
             with tempfile.TemporaryDirectory() as folder:
                 write(folder, task, n_samples, n_features)
-                ours = [seconds(folder, f"deepenphy {verb}-samples {DATA} {OUTCOME}") for _ in range(arguments.runs)]
-                stock = seconds(folder, f"sample-classifier {verb}-samples-ncv --i-table table.qza {OUTCOME}")
-            print(
-                f"{n_samples} x {n_features}, {verb}, {write.__name__.removeprefix('write_')}: ours "
-                f"{statistics.median(ours):.1f} s, stock {stock:.1f} s, ratio {stock / statistics.median(ours):.2f}",
-                flush=True,
-            )
+                for _ in range(arguments.runs):
+                    for who, (line, settings) in commands.items():
+                        if sum(times[who]) < 100:
+                            times[who].append(seconds(folder, line, settings=settings))
+            usual = {who: statistics.median(own) for who, own in times.items()}
+            results = "; ".join(f"{who} {own:.1f} s, ratio {usual['stock'] / own:.2f}" for who, own in usual.items())
+            print(f"{n_samples} x {n_features}, {write.__name__.removeprefix('write_')}: {results}", flush=True)
 
 
 def every_action(arguments):
@@ -115,10 +130,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("cohorts", type=Path)
-    parser.add_argument("--runs", type=int, default=3, help="of our command, whose median is taken")
-    parser.add_argument("--without-avx512", action="store_true", help="use AVX2 on a processor that has more")
+    parser.add_argument("--runs", type=int, default=3, help="of each command in against_stock, whose median is taken")
     arguments = parser.parse_args()
-    os.environ.update(WITHOUT_AVX512 if arguments.without_avx512 else {})
     jobs[arguments.job](arguments)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import resource
 import sys
 import time
@@ -16,6 +17,14 @@ import torch
 from scipy import sparse
 
 from q2_deepenphy import DeepEnPhyRegressor, encode, explain
+from q2_deepenphy.cohort.counts import as_counts
+from q2_deepenphy.cohort.outcome import NumberOutcome
+from q2_deepenphy.cohort.training import build_cohort
+from q2_deepenphy.compute.devices import Machine
+from q2_deepenphy.compute.progress import Progress
+from q2_deepenphy.evaluation.cross_validation import CrossValidation
+from q2_deepenphy.evaluation.request import Request
+from q2_deepenphy.model.options import Options
 from q2_deepenphy.phylogeny.newick import read_newick, to_tree_node
 from q2_deepenphy.simulation import random_tree
 
@@ -78,7 +87,7 @@ def plain_seconds(members, n_tips, steps):
 
 
 def paper(arguments):
-    """The paper's job through the QIIME 2 API, against plain PyTorch in the same run."""
+    """The paper's job through the QIIME 2 API, in turns with plain PyTorch."""
     import qiime2
     from qiime2.plugins.deepenphy.actions import fit_classifier
 
@@ -91,17 +100,30 @@ def paper(arguments):
     table = qiime2.Artifact.import_data("FeatureTable[Frequency]", biom.Table(counts.T, tree.tip_ids, ids))
     phylogeny = qiime2.Artifact.import_data("Phylogeny[Rooted]", to_tree_node(tree))
     column = qiime2.CategoricalMetadataColumn(pd.Series(np.where(y > np.median(y), "yes", "no"), ids, name="smokes"))
-    seconds = []
-    for run in "first", "warm", "warm", "warm":
+    ours, plain = [], []
+    for run in "first", *["warm"] * 5:
         start = time.perf_counter()
         with timed(f"paper's job, {run}"):
             fitted, _ = fit_classifier(
                 table, phylogeny, column, preset="paper", bandwidths=[0.2, 0.4, 0.6, 0.8, 1.0, 1.2]
             )
-        seconds.append(time.perf_counter() - start)
-    networks = read_model(fitted.view(fitted.format)).networks
-    plain = plain_seconds(networks.layout.members, len(tree.tip_ids), networks.schedule.steps)
-    print(f"plain PyTorch: {plain:.0f} s, {plain / np.median(seconds[1:]):.0f} times ours")
+        ours.append(time.perf_counter() - start)
+        networks = read_model(fitted.view(fitted.format)).networks
+        plain.append(plain_seconds(networks.layout.members, len(tree.tip_ids), networks.schedule.steps))
+    ours, plain = np.median(ours[1:]), np.median(plain[1:])
+    print(f"ours: {ours:.2f} s; plain PyTorch: {plain:.0f} s, {plain / ours:.0f} times ours")
+
+
+def threads(_):
+    """A default cross-validation of 1,000 x 7,000, with its baselines, on one thread and on all."""
+    warm_up()
+    tree = random_tree(7000, np.random.default_rng(0))
+    counts, y = sparse_cohort(1000, tree.tip_ids, 0.05)
+    cohort = build_cohort(as_counts(counts, tree.tip_ids), tree, y, kind=NumberOutcome)
+    request = Request(classify=False, options=Options(), baselines=["random-forest", "ridge"])
+    for n_jobs in [1, os.cpu_count()] * 2:
+        with timed(f"n_jobs {n_jobs}"):
+            CrossValidation(cohort, request).run(request.folds(cohort, None), Machine(n_jobs), Progress(), final=True)
 
 
 def large(_):
@@ -144,7 +166,7 @@ def estimators(arguments):
 
 
 def main():
-    jobs = {job.__name__: job for job in (paper, large, scaling, big_tree, estimators)}
+    jobs = {job.__name__: job for job in (paper, threads, large, scaling, big_tree, estimators)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument(

@@ -42,7 +42,11 @@ def _print_at_exit(message: str) -> None:
     atexit.register(print, f"Warning: {message}", file=sys.stderr)
 
 
+def is_command_line() -> bool:
+    return Path(sys.argv[0]).name == "qiime"
+
+
 def _command_line_hides_warnings() -> bool:
     cli = sys.modules.get("q2cli.util")
-    is_older = Path(sys.argv[0]).name == "qiime" and cli is not None and not hasattr(cli, "capture_rachis_warnings")
+    is_older = is_command_line() and cli is not None and not hasattr(cli, "capture_rachis_warnings")
     return is_older and not {"--verbose", "--quiet"} & set(sys.argv)

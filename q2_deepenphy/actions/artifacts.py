@@ -21,6 +21,7 @@ from ..compute.devices import Machine
 from ..compute.memory import collector_paused
 from ..features.checks.flags import Flag
 from ..notes import Note, some
+from .alerts import is_command_line
 
 if TYPE_CHECKING:
     from ..model.ensemble import Model
@@ -43,6 +44,8 @@ def load_torch() -> None:
     """Import torch and numba, and spare a command the second that the collector would spend on their objects."""
     with collector_paused():
         importlib.import_module("q2_deepenphy.model.ensemble")
+        if is_command_line():  # In a user's own program, this would keep their objects from being collected.
+            gc.freeze()
     atexit.register(gc.freeze)
 
 

@@ -12,7 +12,7 @@ from ..compute.devices import Machine
 from ..compute.progress import Progress
 from ..model.options import ClassWeight, Options, PresetName, Transform
 from .arguments import CLASSIFIER, REGRESSOR
-from .artifacts import as_cohort, as_machine, print_notes, read_model
+from .artifacts import as_cohort, as_machine, load_torch, print_notes, read_model
 from .registration import action
 from .seeds import settled_seed
 
@@ -155,6 +155,7 @@ def _fit(
     random_state: int | None,
     machine: Machine,
 ) -> tuple[SampleEstimatorDirFmt, pd.DataFrame]:
+    load_torch()
     from ..model.fitting import choose_seed, fit_model
     from ..model.importance import feature_importance
     from ..model.priors import match_prior

@@ -49,14 +49,17 @@ def common_clades(tree: Tree, counts: Counts) -> tuple[np.ndarray, np.ndarray]:
 
 def _blocks(tree: Tree, nodes: np.ndarray, counts: Counts) -> Iterator[sparse.csr_array]:
     """Each sample's share of reads in each of ``nodes``, some samples at a time."""
-    start, stop = (bound[nodes].astype(np.uint32) for bound in tree.tip_range)
-    shares, step = counts.proportions(), max(1, 2**22 // len(nodes))
-    features, offsets = shares.indices.astype(np.int32, copy=False), shares.indptr.astype(np.int64)
+    # The clades' ends cut the tips into pieces, so a few clades cost little however many tips there are.
+    ends, pieces = np.unique([bound[nodes] for bound in tree.tip_range], return_inverse=True)
+    before, last = pieces.reshape(2, -1).astype(np.uint32)
+    piece_of_tip = np.searchsorted(ends, np.arange(len(tree.tips)), side="right").astype(np.uint32)
+    matrix, step = counts.matrix, max(1, 2**22 // len(nodes))
+    table = matrix.indices.astype(np.int32, copy=False), matrix.data, piece_of_tip, len(ends)
     capacity = min(step, len(counts)) * len(nodes) + 1
     data, indices = np.empty(capacity, np.float32), np.empty(capacity, np.int32)
     for first in range(0, len(counts), step):
-        rows = offsets[first : first + step + 1]
-        indptr = _sum_ranges(rows, features, shares.data, shares.shape[1], start, stop, data, indices)
+        rows = matrix.indptr[first : first + step + 1].astype(np.int64)
+        indptr = _sum_ranges(rows, *table, before, last, data, indices)
         block = data[: indptr[-1]].copy(), indices[: indptr[-1]].copy(), indptr
         yield sparse.csr_array(block, shape=(len(rows) - 1, len(nodes)))
 
@@ -65,25 +68,27 @@ def _blocks(tree: Tree, nodes: np.ndarray, counts: Counts) -> Iterator[sparse.cs
 def _sum_ranges(
     rows: np.ndarray,
     features: np.ndarray,
-    shares: np.ndarray,
-    n_features: int,
-    start: np.ndarray,
-    stop: np.ndarray,
+    reads: np.ndarray,
+    piece_of_tip: np.ndarray,
+    last_piece: int,
+    before: np.ndarray,
+    last: np.ndarray,
     data: np.ndarray,
     indices: np.ndarray,
 ) -> np.ndarray:
-    """Fill a CSR matrix with each row's sums over ranges of columns, as differences of a running sum."""
-    indptr, running, count = np.zeros(len(rows), np.int32), np.zeros(n_features + 1), np.uint64(0)
+    """Fill a CSR matrix with each row's share in the pieces after ``before`` up to ``last``, from a running sum."""
+    indptr, running, count = np.zeros(len(rows), np.int32), np.zeros(last_piece + 1), np.uint64(0)
     for row in range(len(rows) - 1):
         running[:] = 0
-        for k in range(rows[row], rows[row + 1]):
-            running[features[k] + 1] = shares[k]
+        for k in range(np.uint64(rows[row]), np.uint64(rows[row + 1])):
+            running[piece_of_tip[np.uint32(features[k])]] += reads[k]
         total = 0.0
-        for column in range(n_features + 1):
-            total += running[column]
-            running[column] = total
-        for node in range(len(start)):
-            share = running[stop[node]] - running[start[node]]
+        for piece in range(len(running)):
+            total += running[piece]
+            running[piece] = total
+        scale = 1 / total
+        for node in range(len(last)):
+            share = (running[last[node]] - running[before[node]]) * scale
             data[count], indices[count] = share, node
             count += np.uint64(share > 1e-30)  # Far smaller shares would be 0 as float32.
         indptr[row + 1] = count
