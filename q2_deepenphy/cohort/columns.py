@@ -38,7 +38,9 @@ def label(value: object) -> str:
 def matches(column: pd.Series, pattern: str, *, any_case: bool = True) -> pd.Series:
     """Which values, as they are seen, are wholly ``pattern``."""
     whole = re.compile(pattern, re.IGNORECASE if any_case else 0).fullmatch
-    return pd.Series([whole(as_seen(value)) is not None for value in column], column.index, bool)
+    texts = [str(value) for value in column.tolist()]
+    matching = {text for text in set(texts) if whole(as_seen(text))}
+    return pd.Series([text in matching for text in texts], column.index, bool)
 
 
 def is_missing(column: pd.Series) -> pd.Series:
@@ -69,7 +71,8 @@ def clean_labels(column: pd.Series) -> pd.Series:
     values = column.astype(object).mask(missing)
     spellings = sorted(Counter(value for value in values if isinstance(value, str)).items(), key=lambda x: x[::-1])
     commonest = {as_seen(text): text for text, _ in spellings}
-    unified = [commonest[as_seen(value)] if isinstance(value, str) else value for value in values]
+    respelled = {text: commonest[as_seen(text)] for text, _ in spellings}
+    unified = [respelled[value] if isinstance(value, str) else value for value in values]
     return pd.Series(unified, column.index, object, column.name)
 
 

@@ -106,7 +106,7 @@ def store(_: Any, pointer: Any, column: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, pointer: Any, column: Any) -> Any:
-    """Start fetching a vector into the cache."""
+    """Start fetching a vector into the cache. An address outside the array does no harm."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         start = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)

@@ -9,12 +9,11 @@ import torch
 from scipy import sparse
 
 from ..compute.jit import compiled
-from ..compute.simd import LANES, load, row, splat, store
+from ..compute.simd import LANES, load, prefetch, row, splat, store
 from ..compute.threads import Threads
 from .sums import weighted_sums
 
-_BLOCK = 512
-"""Inputs in a tile of one vector of samples."""
+_TILE_INPUTS, _TILE_SAMPLES = 256, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,9 @@ class Inputs:
         starts, stops = values.indptr[rows].astype(np.int64), values.indptr[rows + 1].astype(np.int64)
         masks = np.empty((0, size), np.float32) if masks is None else masks
         table = values.indices, values.data, self.centre, self.n_microbial
-        step = LANES * math.ceil(size / LANES / math.ceil((threads.available if threads else 1) / n_batches))
+        step = _TILE_SAMPLES * math.ceil(
+            size / _TILE_SAMPLES / math.ceil((threads.available if threads else 1) / n_batches)
+        )
         tasks = [(k, first, min(first + step, size)) for k in range(n_batches) for first in range(0, size, step)]
         fill = partial(_fill, x, starts, stops, self.level[rows], gain, masks, *table)
         if threads:
@@ -104,30 +105,35 @@ def _fill(
 
     Each task names a batch, its first sample and the one after its last.
     """
-    tile, n_masks = np.zeros((_BLOCK, LANES), np.float32), len(masks)
+    tile, n_masks = np.zeros((_TILE_INPUTS, _TILE_SAMPLES), np.float32), len(masks)
+    sources = data.reshape(1, -1), indices.view(np.float32).reshape(1, -1)
     for batch, first_sample, last_sample in tasks:
-        own, levels = x[batch], row(level, batch)
-        for first in range(0, len(own), _BLOCK):
-            last = min(first + _BLOCK, len(own))
-            for left in range(first_sample, last_sample, LANES):
-                n_samples = min(LANES, last_sample - left)
-                for s in range(n_samples):
-                    k, stop = np.uint64(cursor[batch, left + s]), np.uint64(stops[batch, left + s])
+        own, starts, levels = x[batch], cursor[batch], row(level, batch)
+        for first in range(0, len(own), _TILE_INPUTS):
+            last = min(first + _TILE_INPUTS, len(own))
+            for left in range(first_sample, last_sample, _TILE_SAMPLES):
+                right = min(left + _TILE_SAMPLES, last_sample)
+                for s in range(left, right):
+                    coming = starts[min(s + 2, last_sample - 1)]
+                    for ahead in range(coming, coming + 128, LANES):
+                        prefetch(row(sources[0], 0), ahead)
+                        prefetch(row(sources[1], 0), ahead)
+                    k, stop = np.uint64(starts[s]), np.uint64(stops[batch, s])
                     while k < stop and indices[k] < last:
-                        tile[np.uint64(indices[k] - first), s] = data[k]
+                        tile[np.uint64(indices[k] - first), np.uint64(s - left)] = data[k]
                         k += np.uint64(1)
-                    cursor[batch, left + s] = k
-                turn = first % max(n_masks, 1)
+                    starts[s] = k
+
+                turn, rest = first % max(n_masks, 1), right - (right - left) % LANES
                 for i in range(first, last):
                     offset, share, factor = centre[i], np.float32(i < n_microbial), gain[batch, i]
                     source, target, mask = row(tile, i - first), row(own, i), row(masks, turn)
                     is_masked, turn = n_masks > 0 and i < n_microbial, turn + 1 if turn + 1 < n_masks else 0
-                    if n_samples == LANES:
-                        value = (load(source, 0) - offset - load(levels, left) * share) * factor
-                        store(target, left, value * load(mask, left) if is_masked else value)
-                    else:
-                        for s in range(left, left + n_samples):
-                            target[s] = (source[s - left] - offset - levels[s] * share) * factor
-                            if is_masked:
-                                target[s] *= mask[s]
-                    store(source, 0, splat(0.0))
+                    for s in range(left, rest, LANES):
+                        value = (load(source, s - left) - offset - load(levels, s) * share) * factor
+                        store(target, s, value * load(mask, s) if is_masked else value)
+                    for s in range(rest, right):
+                        single = (source[s - left] - offset - levels[s] * share) * factor
+                        target[s] = single * mask[s] if is_masked else single
+                    for s in range(0, right - left, LANES):
+                        store(source, s, splat(0.0))

@@ -147,9 +147,11 @@ def _measure(o: Operands, z: Any, norm: int) -> None:
 def _activate(o: Operands, layer: Any, unit: int, units: int, skips: int) -> None:
     z, skip, out = row(o.hidden, units + unit), row(o.hidden, skips + unit), row(o.hidden, layer.out_row + unit)
     (factor, offset), activates, is_last = _line(o, layer.norm + unit), layer.activates, layer.is_last
-    coming = _values(o, layer.slot + layer.n_slots + unit)
+    # The next layer's inputs and outputs are fetched while the processor is busy with the exponentials.
+    coming = _values(o, layer.slot + layer.n_slots + unit), row(o.hidden, layer.out_row + layer.n_units + unit)
     for j in range(0, o.x.shape[1], LANES):
-        prefetch(coming, j)
+        prefetch(coming[0], j)
+        prefetch(coming[1], j)
         a = load(z, j) * factor + offset
         if activates:
             a = _elu(a)
@@ -178,10 +180,9 @@ def _activate_backward(o: Operands, layer: Any, unit: int, spare: int, gradient:
     (factor, offset), mean, inverse_sd = _line(o, norm), o.norms[0, norm], o.norms[1, norm]
     d_shift, d_scale, d_a, activates = splat(0.0), splat(0.0), row(o.hidden, spare), layer.activates
     reference = splat(z[0]) * factor + offset
-    coming = _values(o, layer.slot - 1 - unit), row(o.hidden, max(layer.row - layer.n_normed + unit, 0))
+    coming = row(o.hidden, layer.row - layer.n_normed + unit)
     for j in range(0, n_columns, LANES):
-        prefetch(coming[0], j)
-        prefetch(coming[1], j)
+        prefetch(coming, j)
         d = load(d_out, j)
         store(skip, j, d)
         if activates:
