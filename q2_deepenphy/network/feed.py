@@ -35,7 +35,7 @@ class Feed:
     ) -> torch.Tensor:
         """The samples ``rows`` ``[folds, samples]``, with dropout ``masks`` ``[N_MASKS, samples]``.
 
-        They may be written ``over`` an earlier batch of the same size.
+        They may be written ``over`` an earlier batch of this size or more: new memory is slow to touch.
         """
         inputs, (n_folds, n_samples) = self._inputs, rows.shape
         if self._table is not None:
@@ -45,7 +45,9 @@ class Feed:
                 x[:, : inputs.n_microbial] *= torch.from_numpy(masks).to(x.device)[turns]
             return x
         size = rows.size * len(inputs.centre)
-        x = (torch.empty(size, dtype=torch.float32) if over is None else over).view(n_folds, -1, n_samples)
+        x = (torch.empty(size, dtype=torch.float32) if over is None else over.view(-1)[:size]).view(
+            n_folds, -1, n_samples
+        )
         inputs.fill(x.numpy(), rows, self._gain, masks, self._threads)
         return x
 

@@ -95,8 +95,10 @@ def _scores(network: PhyNNs, feed: Feed, validation: Sequence[np.ndarray], size:
     length = -(-max(map(len, validation)) // LANES) * LANES
     rows = np.array([np.resize(own, length) for own in validation])
     network.eval()
-    scores = torch.cat(
-        [network(feed(rows[:, start : start + size].copy())).cpu() for start in range(0, length, size)], dim=-1
-    )
+    x, blocks = None, []
+    for start in range(0, length, size):
+        x = feed(rows[:, start : start + size].copy(), over=x)
+        blocks.append(network(x).cpu())
     network.train()
+    scores = torch.cat(blocks, dim=-1)
     return [own[..., : len(wanted)] for own, wanted in zip(scores, validation, strict=True)]
