@@ -6,15 +6,21 @@ from typing import TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class _Cache(FunctionCache):
     def load_overload(self, sig: object, target_context: object) -> object:
-        """A file that a killed job or a full disk cut short is compiled again."""
+        """A file that a killed job or a full disk cut short is compiled again.
+
+        Loading needs only numba's runtime. Its own method also imports all that it can compile, at a cost of 0.3 s.
+        """
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(sig, target_context)
         except (EOFError, pickle.UnpicklingError):
             self.flush()
             return None

@@ -22,9 +22,9 @@ def random_forest(split: Split) -> np.ndarray:
 
     @config_context(assume_finite=True, skip_parameter_validation=True)
     def grow(part: int) -> np.ndarray:
-        rng = np.random.default_rng([split.seed, 4, part])
-        draws = (np.bincount(rng.integers(n, size=n_drawn), minlength=n) for _ in range(_N_TREES // _N_PARTS))
-        return np.mean([split.grow_tree(x, test, own * 1.0, int(rng.integers(2**31))) for own in draws], axis=0)
+        rng = np.random.RandomState(np.random.MT19937([split.seed, 4, part]))
+        draws = (np.bincount(rng.randint(n, size=n_drawn), minlength=n) for _ in range(_N_TREES // _N_PARTS))
+        return np.mean([split.grow_tree(x, test, own * 1.0, rng) for own in draws], axis=0)
 
     return np.mean(split.threads.map(grow, range(_N_PARTS)), axis=0)
 

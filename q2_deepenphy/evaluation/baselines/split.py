@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from numpy.random import RandomState
 from scipy import sparse
 from sklearn import config_context, ensemble, linear_model, neural_network, tree
 from sklearn.base import BaseEstimator, clone
@@ -110,7 +111,7 @@ class Split(ABC):
     def _predict(self, estimator: BaseEstimator, x: Matrix, y: np.ndarray, test: Matrix) -> np.ndarray: ...
 
     @abstractmethod
-    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, seed: int) -> np.ndarray:
+    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, rng: RandomState) -> np.ndarray:
         """The predictions of one tree of a forest. The inputs are as scikit-learn's trees need them."""
 
     @abstractmethod
@@ -128,6 +129,10 @@ class Split(ABC):
 
 
 class ClassSplit(Split):
+    @cached_property
+    def _n_classes(self) -> int:
+        return self.training.outcome.matrix.shape[1]
+
     @property
     def _class_weight(self) -> str | None:
         return "balanced" if self.balanced else None
@@ -138,13 +143,19 @@ class ClassSplit(Split):
         )
 
     def _all_classes(self, seen: np.ndarray, y: np.ndarray) -> np.ndarray:
-        probabilities = np.zeros((len(seen), self.training.outcome.take(y[:0]).matrix.shape[1]))
+        probabilities = np.zeros((len(seen), self._n_classes))
         probabilities[:, np.unique(y)] = seen
         return probabilities
 
-    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, seed: int) -> np.ndarray:
-        y, grown = self.training.outcome.values, tree.DecisionTreeClassifier(max_features="sqrt", random_state=seed)
-        grown.fit(x, y, weights / np.bincount(y)[y] if self.balanced else weights, check_input=False)
+    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, rng: RandomState) -> np.ndarray:
+        y = self.training.outcome.values
+        weights = weights / np.bincount(y)[y] if self.balanced else weights
+        if self._n_classes == 2:
+            # For two classes, squared error is the Gini impurity, and a regression tree checks its outcome far less.
+            grown = tree.DecisionTreeRegressor(max_features="sqrt", random_state=rng)
+            second = grown.fit(x, y, weights, check_input=False).predict(test, check_input=False)
+            return np.column_stack([1 - second, second])
+        grown = tree.DecisionTreeClassifier(max_features="sqrt", random_state=rng).fit(x, y, weights, check_input=False)
         return self._all_classes(grown.predict_proba(test, check_input=False), y)
 
     def boosting(self, **settings: object) -> BaseEstimator:
@@ -169,10 +180,10 @@ class NumberSplit(Split):
         mean, sd = y.mean(), y.std() or 1
         return (mean + sd * estimator.fit(x, (y - mean) / sd).predict(test)).clip(y.min(), y.max())[:, None]
 
-    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, seed: int) -> np.ndarray:
+    def grow_tree(self, x: Matrix, test: Matrix, weights: np.ndarray, rng: RandomState) -> np.ndarray:
         y = self.training.outcome.values
         mean, sd = y.mean(), y.std() or 1
-        grown = tree.DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=3, random_state=seed)
+        grown = tree.DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=3, random_state=rng)
         grown.fit(x, (y - mean) / sd, weights, check_input=False)
         return mean + sd * grown.predict(test, check_input=False)[:, None]
 
