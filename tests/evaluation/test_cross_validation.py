@@ -10,6 +10,7 @@ from q2_deepenphy import simulate_cohort
 from q2_deepenphy.cohort.counts import as_counts
 from q2_deepenphy.cohort.outcome import ClassOutcome, NumberOutcome
 from q2_deepenphy.cohort.training import build_cohort
+from q2_deepenphy.compute import threads
 from q2_deepenphy.compute.devices import Machine
 from q2_deepenphy.compute.progress import Progress
 from q2_deepenphy.evaluation.baseline_names import OURS, choose_baselines
@@ -23,6 +24,7 @@ from q2_deepenphy.evaluation.relatedness import find_twins
 from q2_deepenphy.evaluation.request import Request
 from q2_deepenphy.evaluation.scoring import evaluate
 from q2_deepenphy.model.options import Options
+from q2_deepenphy.model.storage.file import write_model_file
 
 FAST = Options.named({name: value for name, value in QUICK.items() if name != "random_state"})
 
@@ -168,3 +170,17 @@ def test_progress_counts_the_whole_run_once(cohort):
     asked = request(built, ["ridge", "lasso", "shuffled-tree"], replace(FAST, panel_size=2), cv=2)
     CrossValidation(built, asked).run(asked.folds(built, None), Machine(1), Recorded(), final=True)
     assert sum(shares) == pytest.approx(1) and shares[-1] > 0
+
+
+@pytest.mark.parametrize("options", [{}, {"panel_size": 2}, {"preset": "paper", "n_trees": None}], ids=str)
+def test_sixteen_threads_give_the_bytes_of_one(cohort, options, monkeypatch, tmp_path):
+    monkeypatch.setattr(threads, "_cores", lambda: 16)
+    built, results = build(cohort), []
+    asked = request(built, ["random-forest", "ridge"], replace(FAST, batch_size=150, **options), cv=2)
+    for n_jobs in 1, 16:
+        folds, model = CrossValidation(built, asked).run(
+            asked.folds(built, None), Machine(n_jobs), Progress(), final=True
+        )
+        write_model_file(model, tmp_path / "model")
+        results.append((write_results(folds, None), (tmp_path / "model").read_bytes()))
+    assert results[0] == results[1]
