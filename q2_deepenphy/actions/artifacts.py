@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import sys
 from collections.abc import Collection
 from functools import cache
 from typing import TYPE_CHECKING
@@ -128,6 +129,9 @@ def value_outputs(predictions: pd.Series, intervals: pd.DataFrame) -> tuple[pd.S
 
 
 def print_notes(notes: list[Note]) -> None:
+    """An id that the terminal or log cannot spell is escaped, so that a note never ends a run."""
+    encoding = sys.stdout.encoding or "utf-8"
     for each in notes:
         examples = f" ({some(each.ids)})" if each.ids else ""
-        print(f"{each.subject.capitalize()} {each.reason}: {each.count:,}{examples}")
+        line = f"{each.subject.capitalize()} {each.reason}: {each.count:,}{examples}"
+        print(line.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,5 +1,7 @@
 """Warnings reach the user, once, on every version of the command line."""
 
+import contextlib
+import io
 import warnings
 
 import pytest
@@ -7,7 +9,8 @@ import qiime2
 from helpers import QUICK, shell
 from qiime2.core import exceptions
 
-from q2_deepenphy.notes import DeepEnPhyWarning, warn
+from q2_deepenphy.actions.artifacts import print_notes
+from q2_deepenphy.notes import DeepEnPhyWarning, note, warn
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +44,10 @@ def test_the_command_prints_a_warning_without_verbose(artifacts, with_gaps, tmp_
     )
     assert done.stderr.count("'status' has 'NA' in 1 samples ('simulated-1')") == 1
     assert "Saved" in done.stdout
+
+
+def test_a_note_prints_where_its_ids_cannot_be_spelled(plugin):
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as log:
+        print_notes(note("samples", "left out", ["Zoë"]))
+    log.seek(0)
+    assert log.read() == "Samples left out: 1 ('Zo\\xeb')\n"
