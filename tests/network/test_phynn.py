@@ -117,6 +117,10 @@ def test_fused_equals_portable_in_several_folds_and_for_deeplift(n_outputs, widt
         scores = network.eval()(shared)
         scores.sum().backward()
         assert_close((shared.grad * (shared - shared[..., :1])).sum((0, 1)), (scores - scores[..., :1]).sum((0, 1, 2)))
+        for fold, member in np.ndindex(3, 3):
+            own = network(shared)[fold, member]
+            (slopes,) = torch.autograd.grad(own.sum(), shared)
+            assert_close((slopes * (shared - shared[..., :1])).sum((0, 1)), (own - own[:, :1]).sum(0))
         results.append((outputs, network.vector.grad, network.statistics, shared.grad))
     for ours, theirs in zip(*results, strict=True):
         assert_close(ours, theirs)
