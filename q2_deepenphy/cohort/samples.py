@@ -128,5 +128,7 @@ def align_samples(
                 f"Samples {some(counts.sample_ids[absent])} are not in the covariates. "
                 "Add a row for each; unknown values may be blank."
             )
-    samples = Samples(known, frame).take(np.flatnonzero(~empty)) if empty.any() else Samples(known, frame)
+    samples = Samples(known, frame)
+    if empty.any():
+        samples = samples.take(np.flatnonzero(~empty))
     return replace(samples, notes=note("samples", "skipped: with no reads", counts.sample_ids[empty]) + reading.notes)

@@ -50,7 +50,7 @@ class CrossValidation:
         """Each fold's predictions and, if ``final``, the model of all samples. They are computed side by side."""
         ours = _Variant(self.cohort, self.request.options_for(self.cohort), self.prior)
         variants = self._variants(ours)
-        baselines_cost = sum(cost_of(name) for name in self.request.baselines if name in BASELINES)
+        baselines_cost = sum(map(cost_of, self._other_learners))
         n_fits = len(folds) * (1 + len(variants) + baselines_cost) + final
         with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -70,6 +70,11 @@ class CrossValidation:
             sizes |= {ours.options.panel_size: result.models[OURS]} if ours.options.panel_size else {}
             results.append(replace(result, models=result.models | done[fold] | others, by_panel_size=sizes))
         return results, done.get("final")
+
+    @property
+    def _other_learners(self) -> list[str]:
+        """The baselines that are not variants of our model."""
+        return [name for name in self.request.baselines if name in BASELINES]
 
     def _variants(self, ours: _Variant) -> dict[str | int, _Variant]:
         """What our model is compared with, by its name or by the size of its panel."""
@@ -109,7 +114,7 @@ class CrossValidation:
             kind = ClassSplit if request.classify else NumberSplit
             split = kind(self.cohort.take(fold.training), test, request.seed, threads, balanced)
             predictions = {}
-            for name in filter(BASELINES.__contains__, request.baselines):
+            for name in self._other_learners:
                 predictions[TITLES[name]] = BASELINES[name](split)
                 progress.advance(cost_of(name))
         if self.prior is not None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..cohort.counts import Counts
 from ..cohort.samples import Samples
+from ..compute.matrices import for_each_value
 from ..stored import Fields, Stored
 
 _POWER = 0.4
@@ -95,10 +96,10 @@ def _level(counts: Counts, relative_limits: np.ndarray) -> np.ndarray:
 
 def _subsample(counts: Counts, limits: np.ndarray, rng: np.random.Generator) -> Counts:
     """Keep a share of the reads, taking a sample's limit as one read. No sample ends up empty."""
-    matrix, sizes = counts.proportions(), counts.richness
-    reads = np.clip(matrix.data / np.repeat(limits, sizes), 1, 1e12)
+    matrix = counts.proportions()
+    reads = np.clip(matrix.data / for_each_value(matrix, limits), 1, 1e12)
     kept = rng.binomial(np.rint(reads + 1e-6).astype(int), _KEPT_READS).astype(float)
     matrix = matrix.copy()
-    matrix.data = np.where(np.repeat(np.add.reduceat(kept, matrix.indptr[:-1]), sizes) > 0, kept, reads)
+    matrix.data = np.where(for_each_value(matrix, np.add.reduceat(kept, matrix.indptr[:-1])) > 0, kept, reads)
     matrix.eliminate_zeros()
     return replace(counts, matrix=matrix)

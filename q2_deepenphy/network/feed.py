@@ -73,5 +73,6 @@ def draw_masks(schedule: Schedule, rng: np.random.Generator) -> Iterator[np.ndar
     rate, shape = schedule.dropout, (_POOL * N_MASKS if schedule.dropout else 0, schedule.batch_size)
     pool = (rng.random(shape, np.float32) >= rate) / np.float32(1 - rate)
     while True:
+        # Drawn even with no dropout: the batches share the generator, and a seed keeps its `paper` model.
         first = rng.integers((_POOL - 1) * N_MASKS)
         yield pool[first : first + N_MASKS] if rate else None

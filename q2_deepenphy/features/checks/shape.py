@@ -6,6 +6,7 @@ import numpy as np
 
 from ...cohort.counts import Counts
 from ...cohort.samples import Reading
+from ...compute.matrices import for_each_value
 from ...stored import Fields, Stored
 from .flags import Flag
 
@@ -66,7 +67,9 @@ class Shape:
     def _have_pseudocounts(self, known: Counts) -> np.ndarray:
         """A sample holds all of its table's features, far more than usual, and many at its very lowest value."""
         data, starts, found = known.matrix.data, known.matrix.indptr[:-1], known.richness
-        lowest = np.add.reduceat(data == np.repeat(np.minimum.reduceat(data, starts), found), starts, dtype=int)
+        lowest = np.add.reduceat(
+            data == for_each_value(known.matrix, np.minimum.reduceat(data, starts)), starts, dtype=int
+        )
         unusual = self.high_richness + min(self.high_richness, abs(len(known.feature_ids) - self.high_richness)) / 4
         full = (found >= 0.99 * np.count_nonzero(known.feature_totals)) & (found > unusual)
         return full & (lowest >= 0.05 * found)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ...cohort.counts import Counts
 from ...cohort.samples import UNMAPPED
+from ...compute.matrices import for_each_value
 from ...phylogeny.lineages import Lineage
 from ...phylogeny.spellings import model_positions
 from ...phylogeny.tree import Tree
@@ -112,5 +113,5 @@ def map_features(
                 route[k], distance[k] = "lineage", found.steps
     columns, sizes = np.concatenate(targets), [len(each) for each in targets]
     parts = sparse.csr_array((weights[columns], columns, np.cumsum([0, *sizes])), shape=(n, len(trained_ids)))
-    parts.data /= np.repeat(parts.sum(axis=1), sizes)
+    parts.data /= for_each_value(parts, parts.sum(axis=1))
     return FeatureMapping(feature_ids, trained_ids, parts, route, distance)

@@ -179,16 +179,19 @@ def _train(training: Training, layout: Layout, schedule: Schedule) -> tuple[list
         on_step=lambda: training.progress.advance(1 / schedule.steps),
     )
     truths, curves, seen = [targets.take(fold.validation) for fold in folds], [], []
-    best = [BestOfEachMember(layout, truth) for truth in truths]
+    best: list[BestOfEachMember] = []
     for snapshots in checks:
         scores = [truth.score(snapshot.scores) for truth, snapshot in zip(truths, snapshots, strict=True)]
         curves.append(mean_of_known(scores))
         if preset.stop_together:
             seen.append(snapshots)
         else:
+            best = best or [BestOfEachMember(layout, *own) for own in zip(truths, snapshots, strict=True)]
             for own, snapshot, score in zip(best, snapshots, scores, strict=True):
                 own.see(snapshot, score)
-    kept = best_together(seen, targets.take(training.held_out)) if seen else [own.snapshot for own in best]
+    kept = (
+        best_together(seen, targets.take(training.held_out)) if preset.stop_together else [own.snapshot for own in best]
+    )
     kept = [replace(own, state=with_gain(layout, own.state, factors)) for own, factors in zip(kept, gain, strict=True)]
     return kept, np.array(curves)
 

@@ -13,18 +13,16 @@ from ..objectives.targets import Targets
 class BestOfEachMember:
     """The paper's rule: ``snapshot`` holds each member's state of best ROC-AUC or MSE so far. Loss breaks ties."""
 
-    snapshot: Snapshot
-
-    def __init__(self, layout: Layout, truth: Targets) -> None:
-        self._layout, self._truth, self._keys = layout, truth, [(np.inf, np.inf)] * len(layout.members)
+    def __init__(self, layout: Layout, truth: Targets, first: Snapshot) -> None:
+        self.snapshot, self._layout, self._truth = first, layout, truth
+        self._keys = [(np.inf, np.inf)] * len(layout.members)
 
     def see(self, snapshot: Snapshot, score: np.ndarray) -> None:
         """``score`` ``[members]`` is the objective's, for that snapshot."""
-        layout, best = self._layout, getattr(self, "snapshot", snapshot)
-        weights, norms, self.snapshot = layout.bounds("weight"), layout.bounds("norm"), best
-        for member, key in enumerate(
-            zip(-np.nan_to_num(score), self._truth.loss(snapshot.scores).numpy(), strict=True)
-        ):
+        layout, best = self._layout, self.snapshot
+        weights, norms = layout.bounds("weight"), layout.bounds("norm")
+        losses = self._truth.loss(snapshot.scores).numpy()
+        for member, key in enumerate(zip(-np.nan_to_num(score), losses, strict=True)):
             if np.isfinite(key[1]) and key < self._keys[member]:
                 self._keys[member], best.scores[member] = key, snapshot.scores[member]
                 own = slice(*norms[member : member + 2])
