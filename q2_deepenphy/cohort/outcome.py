@@ -132,7 +132,7 @@ def _refuse_constant(column: pd.Series) -> None:
 
 def _refuse_continuous(column: pd.Series, labels: pd.Series) -> None:
     sizes = labels.value_counts().sort_index()
-    numbers, stray = columns.parse_numbers(column)
+    numbers, stray = columns.parse_numbers(column.drop_duplicates())
     if stray.empty and (columns.is_numeric(column) or sizes.min() == 1):
         if (numbers.dropna() % 1 != 0).any() or (len(sizes) > 20 and sizes.min() < 3):
             raise ValueError(

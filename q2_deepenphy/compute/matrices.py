@@ -14,6 +14,11 @@ def for_each_value(matrix: sparse.csr_array, by_row: np.ndarray) -> np.ndarray:
     return np.repeat(by_row, np.diff(matrix.indptr))
 
 
+def column_means(matrix: sparse.csr_array) -> np.ndarray:
+    """scipy's own method copies the matrix first."""
+    return np.full(matrix.shape[0], 1 / matrix.shape[0]) @ matrix
+
+
 def moves(targets: np.ndarray, n_columns: int) -> sparse.csr_array:
     """The matrix that, on the right of a product, adds each column to its place in ``targets``, or drops it at -1.
 

@@ -9,22 +9,26 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
-from numpy.polynomial import Chebyshev, Polynomial
+from numpy.polynomial import polynomial
+
+from .jit import inlined
 
 # These are the features that numba compiles for and keys its cache by, so a cached kernel has this width.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 64 if "+avx512f" in _FEATURES else 16
-
-NARROW = 8
-"""The lanes of a vector for work that has only a few columns."""
+REGISTER = 16 if "+avx512f" in _FEATURES else 8
+"""The lanes of a vector for loops that keep many sums."""
+LANES = 2 * REGISTER
+"""The lanes of the usual vector."""
 
 _INT = ir.IntType(32)
-_SECANTS = Chebyshev.interpolate(lambda x: (2**x - 1) / x, 5, (-0.5, 0.5)).truncate(5)
-_POWERS_OF_TWO: list[float] = [1.0, *_SECANTS.convert(kind=Polynomial).coef.real.tolist()]
+_POINTS = np.cos(np.linspace(0, np.pi, 64)) / 2
+_SECANTS = polynomial.polyfit(_POINTS, (2**_POINTS - 1) / _POINTS, 3, w=_POINTS / 2**_POINTS)
+_POWERS_OF_TWO: list[float] = [1.0, *_SECANTS.tolist()]
 """A polynomial's coefficients, from the constant up, that gives ``2 ** x`` from -0.5 to 0.5 and is exact at 0."""
 
 
@@ -82,18 +86,19 @@ def row(_: Any, array: Any, index: Any) -> Any:
     return types.CPointer(types.float32)(array, types.intp), generate
 
 
-def _loader(kind: Vector) -> Any:
-    @intrinsic
-    def load(_: Any, pointer: Any, column: Any) -> Any:
-        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-            return builder.load(_address(builder, kind, *values), align=4)
+@intrinsic(prefer_literal=True)
+def load_lanes(_: Any, pointer: Any, column: Any, lanes: Any) -> Any:
+    """A vector of a constant number of ``lanes``."""
 
-        return kind(pointer, types.intp), generate
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        return builder.load(_address(builder, signature.return_type, *values[:2]), align=4)
 
-    return load
+    return Vector(lanes.literal_value)(pointer, types.intp, lanes), generate
 
 
-load, load_narrow = _loader(vector), _loader(Vector(NARROW))
+@inlined
+def load(pointer: Any, column: int) -> Any:
+    return load_lanes(pointer, column, LANES)
 
 
 @intrinsic
@@ -104,18 +109,25 @@ def store(_: Any, pointer: Any, column: Any, value: Any) -> Any:
     return types.void(pointer, types.intp, value), generate
 
 
-@intrinsic
-def prefetch(_: Any, pointer: Any, column: Any) -> Any:
-    """Start fetching a vector into the cache. An address outside the array does no harm."""
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, pointer: Any, column: Any, lanes: Any) -> Any:
+    """Start fetching a constant number of ``lanes`` into the cache. An address outside the array does no harm."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
         start = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
         fetch = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
-        for offset in range(0, 4 * LANES, 64):
+        for offset in range(0, 4 * lanes.literal_value, 64):
             builder.call(fetch, [builder.gep(start, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
 
-    return types.void(pointer, types.intp), generate
+    return types.void(pointer, types.intp, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, lanes: Any) -> Any:
+    """A vector of a constant number of ``lanes``."""
+    kind = Vector(lanes.literal_value)
+    return kind(lanes), lambda *_: ir.Constant(kind.llvm, None)
 
 
 @intrinsic
@@ -132,53 +144,70 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(emit, a, b, then, otherwise)
 
 
+def _bounded(builder: ir.IRBuilder, x: ir.Value, compare: Callable[..., ir.Value], sign: str, bound: float) -> ir.Value:
+    """``x`` where its bits compare so with those of ``bound``, and else that. Integers leave the multipliers free."""
+    ints = ir.VectorType(_INT, LANES)
+    bits, limit = builder.bitcast(x, ints), builder.bitcast(ir.Constant(vector.llvm, [bound] * LANES), ints)
+    return builder.bitcast(builder.select(compare(sign, bits, limit), bits, limit), vector.llvm)
+
+
+@intrinsic
+def above_zero(_: Any, value: Any) -> Any:
+    """``max(value, 0)``."""
+    return _lanewise(lambda builder, x: _bounded(builder, x, builder.icmp_signed, ">", 0.0), value)
+
+
 @intrinsic
 def exp_below_zero(_: Any, value: Any) -> Any:
-    """``exp(min(value, 0))`` to float32 accuracy, as a power of two times a polynomial."""
+    """``exp(min(value, 0))`` to four parts in a million, as a power of two times a polynomial."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         def constant(number: float) -> ir.Constant:
             return ir.Constant(vector.llvm, [number] * LANES)
 
-        for comparison, bound in ("<", constant(0.0)), (">", constant(-30.0)):
-            x = builder.select(builder.fcmp_ordered(comparison, x, bound), x, bound)
-        # Adding 1.5 * 2**23 rounds to a whole number, and leaves that number in the lowest bits.
-        log2, rounder = builder.fmul(x, constant(1 / math.log(2)), flags=["contract"]), constant(1.5 * 2**23)
-        rounded = builder.fadd(log2, rounder, flags=["contract"])
-        rest = builder.fsub(log2, builder.fsub(rounded, rounder), flags=["contract"])
-        result = constant(_POWERS_OF_TWO[-1])
+        def multiply_add(*operands: ir.Value) -> ir.Value:
+            kind = ir.FunctionType(vector.llvm, [vector.llvm] * 3)
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32"), operands
+            )
+
+        # As unsigned integers, negative numbers lie above positive ones and grow with their size.
+        x = _bounded(builder, _bounded(builder, x, builder.icmp_signed, "<", 0.0), builder.icmp_unsigned, "<", -30.0)
+        # Adding 1.5 * 2**23 rounds to a whole number. That lands in the lowest bits, with the 127 of an exponent.
+        log2_e, rounder = constant(1 / math.log(2)), constant(1.5 * 2**23 + 127)
+        rounded = multiply_add(x, log2_e, rounder)
+        rest, result = multiply_add(x, log2_e, builder.fsub(rounder, rounded)), constant(_POWERS_OF_TWO[-1])
         for coefficient in _POWERS_OF_TWO[-2::-1]:
-            product = builder.fmul(result, rest, flags=["contract"])
-            result = builder.fadd(product, constant(coefficient), flags=["contract"])
+            result = multiply_add(result, rest, constant(coefficient))
         ints = ir.VectorType(_INT, LANES)
-        exponent = builder.shl(builder.bitcast(rounded, ints), ir.Constant(ints, [23] * LANES))
-        return builder.bitcast(builder.add(builder.bitcast(result, ints), exponent), vector.llvm)
+        power = builder.shl(builder.bitcast(rounded, ints), ir.Constant(ints, [23] * LANES))
+        return builder.fmul(result, builder.bitcast(power, vector.llvm), flags=["contract"])
 
     return _lanewise(emit, value)
 
 
 @intrinsic
-def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sum of each of four vectors' lanes. Adding them together shares the shuffles."""
+def totals(_: Any, vectors: Any) -> Any:
+    """The sum of each vector's lanes, for a tuple of them. Adding them in pairs shares the shuffles."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        def fold(left: ir.Value, right: ir.Value, size: int, run: int) -> ir.Value:
-            """Add the halves of each ``run`` of the first ``size`` lanes of both."""
-            low = [lane for lane in range(size) if lane % run < run // 2]
-            high = [lane + run // 2 for lane in low]
-            return builder.fadd(_shuffle(builder, left, right, low), _shuffle(builder, left, right, high))
+        sums, size = cgutils.unpack_tuple(builder, values[0]), vectors.dtype.lanes
+        while size > REGISTER:
+            size //= 2
+            halves = list(range(size)), list(range(size, 2 * size))
+            sums = [builder.fadd(*(_shuffle(builder, v, v, half) for half in halves)) for v in sums]
+        # Each round adds the lanes that lie ``gap`` apart. Of a pair of vectors, the second's land in the upper ones.
+        places, gap = [(number, 0) for number in range(len(sums))], size // 2
+        while gap:
+            low = [lane - gap + size if lane & gap else lane for lane in range(size)]
+            halves = low, [lane + gap for lane in low]
+            pairs = zip(sums[::2], [*sums[1::2], sums[-1]], strict=False)
+            sums = [builder.fadd(*(_shuffle(builder, a, b, half) for half in halves)) for a, b in pairs]
+            places, gap = [(number // 2, lane + gap * (number % 2)) for number, lane in places], gap // 2
+        numbers = [builder.extract_element(sums[number], _INT(lane)) for number, lane in places]
+        return context.make_tuple(builder, signature.return_type, numbers)
 
-        run = LANES
-        while run > LANES // 4:
-            values, run = [fold(v, v, run, run) for v in values], run // 2
-        pairs = [fold(values[i], values[i + 1], 2 * run, run) for i in (0, 2)]
-        joined, run = fold(pairs[0], pairs[1], 2 * run, run // 2), run // 4
-        while run > 1:
-            joined, run = fold(joined, joined, 4 * run, run), run // 2
-        sums = [builder.extract_element(joined, _INT(lane)) for lane in range(4)]
-        return context.make_tuple(builder, signature.return_type, sums)
-
-    return types.UniTuple(types.float32, 4)(vector, vector, vector, vector), generate
+    return types.UniTuple(types.float32, len(vectors))(vectors), generate
 
 
 @intrinsic

@@ -4,9 +4,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cache
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +18,6 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-_MAX_NESTING = 4
 _lock = threading.Lock()
 _active: list["Threads"] = []
 
@@ -29,18 +29,31 @@ class _Outside:
     restore_blas: Callable[[], None]
 
 
+class _Job:
+    """One call of ``map``. Its caller waits for ``running`` if a helper is the last to leave."""
+
+    def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self.function, self.pending, self.n_joined = function, deque(enumerate(items)), 1
+        self.results: list[Any] = [None] * len(items)
+        self.error: BaseException | None = None
+        self.running = threading.Lock()
+        self.running.acquire()
+
+
 class Threads:
     """Runs independent tasks on a share of the cores. Waiting threads sleep; they never spin.
 
     A task may ``map`` tasks of its own. Those get helpers whenever fewer than ``count`` threads are at work, so the
-    cores stay busy as the outer tasks run out.
+    cores stay busy as the outer tasks run out. A training step maps three times, and a future for each helper would
+    hold the GIL for longer than this does.
     """
 
     def __init__(self, limit: int) -> None:
-        self._limit, self._failed = limit, threading.Event()
-        self._n_working, self._counting = 1, threading.Lock()
-        # A thread that waits for its helpers keeps its place in the pool.
-        self._pool = ThreadPoolExecutor(_MAX_NESTING * limit, initializer=torch.set_num_threads, initargs=(1,))
+        self._limit, self._failed, self._counting = limit, threading.Event(), threading.Lock()
+        self._n_working, self._n_waking, self._n_asleep = 1, 0, 0
+        self._jobs: list[_Job] = []
+        self._helpers: list[threading.Thread] = []
+        self._calls: SimpleQueue[bool] = SimpleQueue()
 
     @property
     def count(self) -> int:
@@ -58,57 +71,86 @@ class Threads:
             raise CancelledError
 
     def close(self) -> None:
-        self._failed.set()
-        self._pool.shutdown()
+        with self._counting:
+            self._failed.set()
+        self._calls.put(False)
+        for helper in self._helpers:
+            helper.join()
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         """Apply ``function`` to each item. Threads take items in order, so put slow ones first."""
-        results: dict[int, T] = {}
-        pending, helpers = deque(enumerate(items)), deque[Future[None]]()
-        n_joined = 1
-
-        def take() -> tuple[int, Item] | None:
-            """The next task, with helpers called for those after it. The last thread out works on as the caller."""
-            nonlocal n_joined
+        job = _Job(function, items)
+        with self._counting:
+            self._jobs.append(job)
+        if not self._work(job):
             with self._counting:
-                if not pending:
-                    n_joined -= 1
-                    self._n_working -= n_joined > 0
-                    return None
-                for _ in range(min(self.available, len(pending)) - 1):
-                    self._n_working, n_joined = self._n_working + 1, n_joined + 1
-                    helpers.append(self._pool.submit(work))
-                return pending.popleft()
-
-        def work() -> None:
-            try:
-                while not self._failed.is_set() and (task := take()) is not None:
-                    results[task[0]] = function(task[1])
-            except CancelledError:
-                pass
-            except BaseException:
-                self._failed.set()
-                raise
-
-        work()
-        while helpers:
-            if (helper := helpers.popleft()).cancel():
-                take()  # It never started, so the caller leaves in its place.
-            else:
-                helper.result()
+                self._n_working -= 1
+                self._call_helpers()
+            job.running.acquire()
+        if job.error is not None:
+            raise job.error
         self.check()
-        return [results[position] for position in range(len(items))]
+        return job.results
+
+    def _work(self, job: _Job) -> bool:
+        """Do tasks until none is left to start. Tells whether this thread was the job's last."""
+        while True:
+            with self._counting:
+                if not job.pending or self._failed.is_set():
+                    job.n_joined -= 1
+                    if not job.n_joined:
+                        self._jobs.remove(job)
+                    return not job.n_joined
+                position, item = job.pending.popleft()
+                self._call_helpers()
+            try:
+                job.results[position] = job.function(item)
+            except CancelledError:
+                self._failed.set()
+            except BaseException as error:
+                job.error = job.error or error
+                self._failed.set()
+
+    def _call_helpers(self) -> None:
+        """Wake a helper for each task that waits, as far as there are free cores."""
+        if (free := self.available - 1) and not self._failed.is_set():
+            for _ in range(min(free, sum(len(job.pending) for job in self._jobs) - self._n_waking)):
+                if self._n_asleep:
+                    self._n_asleep -= 1
+                else:
+                    (helper := threading.Thread(target=self._help, daemon=True)).start()
+                    self._helpers.append(helper)
+                self._n_working, self._n_waking = self._n_working + 1, self._n_waking + 1
+                self._calls.put(True)
+
+    def _help(self) -> None:
+        """Join the latest job that has tasks left. The last to leave a job passes its core to the caller."""
+        torch.set_num_threads(1)
+        while self._calls.get():
+            with self._counting:
+                self._n_waking -= 1
+                if job := next((job for job in reversed(self._jobs) if job.pending), None):
+                    job.n_joined += 1
+            was_last = job is not None and self._work(job)
+            with self._counting:
+                self._n_working, self._n_asleep = self._n_working - (not was_last), self._n_asleep + 1
+                self._call_helpers()
+            if job is not None and was_last:
+                job.running.release()
+            del job  # It holds its tasks' arrays.
+        self._calls.put(False)
 
     def run(self, *tasks: Callable[[], Any]) -> list[Any]:
         """Call tasks of different kinds side by side."""
         return self.map(lambda task: task(), tasks)
 
-    def share_out(self, function: Callable[[np.ndarray], object], tasks: np.ndarray) -> None:
-        """Call ``function`` on the rows of ``tasks``: on all at once if no helper is free, which spares the GIL."""
-        if self.available == 1:
-            function(tasks)
-        else:
-            self.map(function, list(tasks[:, None]))
+    def share_out(self, kernel: Callable[[np.ndarray], object], n_turns: int) -> None:
+        """Call ``kernel(turns)`` on each thread that is or comes free. It claims its work with ``next_turn``.
+
+        So a thread needs the GIL once, and not for each turn.
+        """
+        turns = np.zeros(1, np.int64)
+        self.map(lambda _: turns[0] < n_turns and kernel(turns), range(min(self.count, n_turns)))
 
 
 @cache

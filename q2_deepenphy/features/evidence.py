@@ -123,6 +123,7 @@ def _associations(x: sparse.csr_array, y: np.ndarray, groups: np.ndarray) -> tup
     spread = squares(np.ones(n), np.arange(n))
     correlation = products / np.sqrt(np.outer((y**2).sum(0), spread + tiny) + 1e-300)
     group_means = np.array([np.bincount(groups, column) for column in y.T]) / np.bincount(groups).clip(1)
-    shuffled = np.outer((group_means**2).mean(1), squares(np.ones(n), groups) + tiny)
+    between = squares(np.ones(n), groups) if groups.max() + 1 < n else spread
+    shuffled = np.outer((group_means**2).mean(1), between + tiny)
     seen = np.array([squares(column, groups) for column in y.T])
     return correlation, products / np.sqrt(np.maximum(seen, shuffled) + 1e-300)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from ..compute.jit import compiled
+from ..compute.jit import compiled, next_turn
 from ..compute.simd import LANES, load, prefetch, row, splat, store
 from ..compute.threads import Threads
 from .sums import weighted_sums
@@ -50,19 +50,13 @@ class Inputs:
         Each input is multiplied by its ``gain`` ``[batches, inputs]``. The microbial ones take turns to be multiplied
         by the ``masks`` ``[masks, samples]``.
         """
-        values, (n_batches, size) = self.values, rows.shape
-        starts, stops = values.indptr[rows].astype(np.int64), values.indptr[rows + 1].astype(np.int64)
-        masks = np.empty((0, size), np.float32) if masks is None else masks
-        table = values.indices, values.data, self.centre, self.n_microbial
-        step = _TILE_SAMPLES * math.ceil(
-            size / _TILE_SAMPLES / math.ceil((threads.available if threads else 1) / n_batches)
-        )
-        tasks = [(k, first, min(first + step, size)) for k in range(n_batches) for first in range(0, size, step)]
-        fill = partial(_fill, x, starts, stops, self.level[rows], gain, masks, *table)
+        masks = np.empty((0, rows.shape[1]), np.float32) if masks is None else masks
+        table = self.values.indptr, self.values.indices, self.values.data, self.centre, self.level, self.n_microbial
+        fill = partial(_fill, x, np.ascontiguousarray(rows, np.int64), gain, masks, *table)
         if threads:
-            threads.share_out(fill, np.array(tasks))
+            threads.share_out(fill, len(rows) * math.ceil(rows.shape[1] / _TILE_SAMPLES))
         else:
-            fill(np.array(tasks))
+            fill(np.zeros(1, np.int64))
 
     @property
     def mean(self) -> np.ndarray:
@@ -90,50 +84,52 @@ class Inputs:
 @compiled
 def _fill(
     x: np.ndarray,
-    cursor: np.ndarray,
-    stops: np.ndarray,
-    level: np.ndarray,
+    rows: np.ndarray,
     gain: np.ndarray,
     masks: np.ndarray,
+    indptr: np.ndarray,
     indices: np.ndarray,
     data: np.ndarray,
     centre: np.ndarray,
+    level: np.ndarray,
     n_microbial: int,
-    tasks: np.ndarray,
+    turns: np.ndarray,
 ) -> None:
-    """Transpose sparse rows into ``x``, through a tile that stays in cache.
-
-    Each task names a batch, its first sample and the one after its last.
-    """
-    tile, n_masks = np.zeros((_TILE_INPUTS, _TILE_SAMPLES), np.float32), len(masks)
-    sources = data.reshape(1, -1), indices.view(np.float32).reshape(1, -1)
-    for batch, first_sample, last_sample in tasks:
-        own, starts, levels = x[batch], cursor[batch], row(level, batch)
+    """Transpose sparse rows into ``x``, through a tile that stays in cache. A turn is a tile's samples of one batch."""
+    # Rows of a power of two would compete for the same places in the cache.
+    tile, n_masks = np.zeros((_TILE_INPUTS, _TILE_SAMPLES + 16), np.float32), len(masks)
+    cursor, levels = np.empty(_TILE_SAMPLES, np.int64), np.empty((1, _TILE_SAMPLES), np.float32)
+    sources, n_tiles = (data.reshape(1, -1), indices.view(np.float32).reshape(1, -1)), -(-x.shape[2] // _TILE_SAMPLES)
+    while True:
+        batch, number = divmod(next_turn(turns), n_tiles)
+        if batch >= len(x):
+            return
+        own, left = x[batch], number * _TILE_SAMPLES
+        samples = rows[batch, left : left + _TILE_SAMPLES]
+        size, whole = len(samples), len(samples) - len(samples) % LANES
+        for s in range(size):
+            cursor[s], levels[0, s] = indptr[samples[s]], level[samples[s]]
         for first in range(0, len(own), _TILE_INPUTS):
             last = min(first + _TILE_INPUTS, len(own))
-            for left in range(first_sample, last_sample, _TILE_SAMPLES):
-                right = min(left + _TILE_SAMPLES, last_sample)
-                for s in range(left, right):
-                    coming = starts[min(s + 2, last_sample - 1)]
-                    for ahead in range(coming, coming + 128, LANES):
-                        prefetch(row(sources[0], 0), ahead)
-                        prefetch(row(sources[1], 0), ahead)
-                    k, stop = np.uint64(starts[s]), np.uint64(stops[batch, s])
-                    while k < stop and indices[k] < last:
-                        tile[np.uint64(indices[k] - first), np.uint64(s - left)] = data[k]
-                        k += np.uint64(1)
-                    starts[s] = k
+            for s in range(size):
+                for source in sources:
+                    prefetch(row(source, 0), cursor[min(s + 4, size - 1)], 128)
+                k, stop = np.uint64(cursor[s]), np.uint64(indptr[samples[s] + 1])
+                while k < stop and indices[k] < last:
+                    tile[np.uint64(indices[k] - first), np.uint64(s)] = data[k]
+                    k += np.uint64(1)
+                cursor[s] = k
 
-                turn, rest = first % max(n_masks, 1), right - (right - left) % LANES
-                for i in range(first, last):
-                    offset, share, factor = centre[i], np.float32(i < n_microbial), gain[batch, i]
-                    source, target, mask = row(tile, i - first), row(own, i), row(masks, turn)
-                    is_masked, turn = n_masks > 0 and i < n_microbial, turn + 1 if turn + 1 < n_masks else 0
-                    for s in range(left, rest, LANES):
-                        value = (load(source, s - left) - offset - load(levels, s) * share) * factor
-                        store(target, s, value * load(mask, s) if is_masked else value)
-                    for s in range(rest, right):
-                        single = (source[s - left] - offset - levels[s] * share) * factor
-                        target[s] = single * mask[s] if is_masked else single
-                    for s in range(0, right - left, LANES):
-                        store(source, s, splat(0.0))
+            turn = first % max(n_masks, 1)
+            for i in range(first, last):
+                offset, share, factor = centre[i], np.float32(i < n_microbial), gain[batch, i]
+                values, target, mask = row(tile, i - first), row(own, i), row(masks, turn)
+                is_masked, turn = n_masks > 0 and i < n_microbial, turn + 1 if turn + 1 < n_masks else 0
+                prefetch(row(own, i + 6), left, _TILE_SAMPLES)
+                for s in range(0, whole, LANES):
+                    value = (load(values, s) - offset - load(row(levels, 0), s) * share) * factor
+                    store(target, left + s, value * load(mask, left + s) if is_masked else value)
+                    store(values, s, splat(0.0))
+                for s in range(whole, size):
+                    single = (values[s] - offset - levels[0, s] * share) * factor
+                    target[left + s], values[s] = single * mask[left + s] if is_masked else single, 0

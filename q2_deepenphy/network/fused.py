@@ -19,18 +19,8 @@ class FusedBands:
     """
 
     def __init__(self, layout: Layout, n_folds: int, threads: Threads) -> None:
-        self.layout, self._threads = layout, threads
-        cost = np.diff(layout.bounds("weight")) + 30 * np.diff(layout.bounds("norm"))
-        n_spare, starts = 1 + int(layout.layers["n_units"].max()), layout.first_layer
-        self._tasks = np.array(
-            [
-                (fold, member, starts[member], starts[member + 1], layout.n_rows + member * n_spare)
-                for member in np.argsort(-cost)
-                for fold in range(n_folds)
-            ],
-            kernel.TASK,
-        )
-        self._shape = n_folds, layout.n_rows + len(cost) * n_spare
+        self.layout, self._threads, self._plan = layout, threads, kernel.Plan(layout, n_folds)
+        self._shape = n_folds, self._plan.n_rows
         self._buffer = torch.empty(0)
         self._latest: kernel.Operands | None = None
 
@@ -42,7 +32,7 @@ class FusedBands:
     def run_forward(
         self, x: torch.Tensor, parameters: torch.Tensor, statistics: torch.Tensor, training: bool
     ) -> kernel.Operands:
-        layout, n_samples = self.layout, x.shape[-1]
+        plan, n_samples = self._plan, x.shape[-1]
         valid = _padded(np.ones((1, n_samples), np.float32))
         if len(self._buffer) < (size := self._shape[0] * self._shape[1] * valid.shape[1]):
             self._buffer = torch.empty(size, dtype=torch.float32)  # torch aligns its memory
@@ -52,13 +42,15 @@ class FusedBands:
             norms=np.empty(statistics.shape, np.float32),
             hidden=self._buffer.numpy()[:size].reshape(*self._shape, -1),
             x=_padded(x.detach().numpy()),
-            layers=layout.layers,
-            source=layout.source,
+            layers=self.layout.layers,
+            source=plan.source,
+            groups=plan.groups,
+            steps=plan.steps,
             valid=valid,
             n_samples=n_samples,
             training=training,
         )
-        self._threads.share_out(partial(kernel.forward, tuple(operands)), self._tasks)
+        self._threads.share_out(partial(kernel.forward, tuple(operands), plan.tasks), len(plan.tasks))
         return operands
 
     def run_backward(self, operands: kernel.Operands, d_outputs: torch.Tensor) -> tuple[Any, Any]:
@@ -69,7 +61,8 @@ class FusedBands:
         operands.hidden[:, self.layout.output_rows] = _padded(d_outputs.numpy())
         gradient = np.empty_like(operands.parameters)
         d_x = np.empty((len(gradient), len(self.layout.members), n_inputs * (not operands.training), n_columns), "f4")
-        self._threads.share_out(partial(kernel.backward, tuple(operands), gradient, d_x), self._tasks)
+        tasks = self._plan.tasks
+        self._threads.share_out(partial(kernel.backward, tuple(operands), gradient, d_x, tasks), len(tasks))
         if operands.training:
             return None, torch.from_numpy(gradient)
         return torch.from_numpy(d_x.reshape(n_given, -1, n_inputs, n_columns).sum(1)[..., : operands.n_samples]), None

@@ -35,6 +35,8 @@ class Optimiser:
 
     def __init__(self, network: PhyNNs, schedule: Schedule, loss: Loss) -> None:
         self._network, self._schedule, self._loss = network, schedule, loss
+        self._vector = network.vector.detach()
+        self._penalised = self._vector[:, : network.layout.n_weights + network.layout.n_norms]  # all but the shifts
         self._moments = [torch.zeros_like(network.vector)], [torch.zeros_like(network.vector)]
         self._count = torch.zeros((), dtype=torch.float32, device=network.device)
         self._fixed = torch.from_numpy(network.layout.identity_weights).to(network.device)
@@ -44,17 +46,15 @@ class Optimiser:
         return torch.autograd.grad(self._loss(self._network(x), targets[:, None]).sum(), self._network.vector)[0]
 
     def step(self, gradient: torch.Tensor, rate: float) -> None:
-        network, schedule = self._network, self._schedule
-        vector = network.vector.detach()
-        # The penalties are lambda * sum / (2 * batch size), over weights and batch-norm scales.
-        penalised = slice(None), slice(network.layout.n_weights + network.layout.n_norms)
+        schedule, values = self._schedule, self._penalised
+        # The penalties are lambda * sum / (2 * batch size).
         if schedule.l1:
-            gradient[penalised].add_(vector[penalised].sign(), alpha=schedule.l1 / (2 * schedule.batch_size))
+            gradient.narrow(1, 0, values.shape[1]).add_(values.sign(), alpha=schedule.l1 / (2 * schedule.batch_size))
         if schedule.l2:
-            gradient[penalised].add_(vector[penalised], alpha=schedule.l2 / schedule.batch_size)
+            gradient.narrow(1, 0, values.shape[1]).add_(values, alpha=schedule.l2 / schedule.batch_size)
         gradient.index_fill_(1, self._fixed, 0)
         adam(
-            [vector], [gradient], *self._moments, [], [self._count],
+            [self._vector], [gradient], *self._moments, [], [self._count],
             fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
         )  # fmt: skip
 

@@ -33,6 +33,27 @@ def test_nested_tasks_use_all_cores_and_no_more(monkeypatch):
         assert threads.available == 6
 
 
+def test_a_thread_that_comes_free_joins_work_that_has_begun(monkeypatch):
+    monkeypatch.setattr(module, "_cores", lambda: 2)
+    begun, both = threading.Event(), threading.Barrier(2, timeout=10)
+
+    def meet(_):
+        begun.set()
+        return both.wait()
+
+    with using_threads(2) as threads:
+        arrivals, _ = threads.run(lambda: threads.map(meet, range(2)), begun.wait)
+    assert sorted(arrivals) == [0, 1]
+
+
+def test_threads_end_with_their_work():
+    before = threading.active_count()
+    with using_threads(2) as threads:
+        assert threads.map(abs, []) == []
+        threads.map(time.sleep, [0.01] * 4)
+    assert threading.active_count() == before
+
+
 @pytest.mark.parametrize("failing", [0, 1])
 def test_a_failure_ends_the_other_tasks(failing):
     def task(number):

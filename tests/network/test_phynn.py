@@ -13,7 +13,9 @@ from q2_deepenphy.phylogeny.bands import cut_bands
 from q2_deepenphy.simulation import random_tree
 
 N_TIPS = 23
-SHAPES = pytest.mark.parametrize(("n_outputs", "width", "depth"), [(1, 5, 1), (1, 1, 1), (3, 2, 3), (4, 11, 2)])
+SHAPES = pytest.mark.parametrize(
+    ("n_outputs", "width", "depth"), [(1, 5, 1), (1, 1, 1), (3, 12, 1), (3, 2, 3), (4, 11, 2)]
+)
 PATHS = pytest.mark.parametrize(
     "path",
     [
@@ -65,6 +67,26 @@ def test_outputs_and_gradients_equal_the_oracle(n_outputs, width, depth, path, n
     ((ours + theirs) * weights).sum().backward()
     batched.vector.grad[0, batched.layout.identity_weights] = 0
     assert_close(batched.vector.grad[0], oracle.flatten(plain, lambda parameter: parameter.grad, identity=0.0), 1e-3)
+
+
+@pytest.mark.parametrize("kind", ["far from 0", "equal", "constant"])
+def test_inputs_whose_moments_could_cancel_give_the_oracles_gradients(kind, threads):
+    """An MLP of one or two inputs takes its batch norm from their moments, and absent taxa's inputs are all equal."""
+    batched, plain = make_pair((1, 5, 1), threads, {})
+    x = torch.randn(N_TIPS, 100)
+    if kind == "far from 0":
+        x += 50
+    elif kind == "equal":
+        x[:16] = x[0].clone()
+    else:
+        x[:16:3] = -1.5
+    weights = torch.randn(3, 1, 100)
+    ours, theirs = batched(x[None])[0], torch.stack([network.double()(x.T.double()).T for network in plain])
+    assert_close(ours, theirs.float())
+    ((ours + theirs) * weights).sum().backward()
+    batched.vector.grad[0, batched.layout.identity_weights] = 0
+    expected = oracle.flatten(plain, lambda parameter: parameter.grad, identity=0.0)
+    assert_close(batched.vector.grad[0], expected.float(), 1e-3)
 
 
 @PATHS

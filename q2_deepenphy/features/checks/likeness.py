@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from scipy import sparse
 
-from ...compute.matrices import moves
+from ...compute.matrices import column_means, moves
 from ...phylogeny.tree import Tree
 from ...stored import Fields, Stored
 
@@ -38,7 +38,7 @@ class Likeness:
     @classmethod
     def fit(cls, shares: sparse.csr_array, group: np.ndarray, held_out: np.ndarray, *, centred: bool) -> "Likeness":
         roots = _summed(shares, group).sqrt()
-        commonness, without = roots.mean(axis=0), roots[np.flatnonzero(~held_out)].mean(axis=0)
+        commonness, without = column_means(roots), column_means(roots[np.flatnonzero(~held_out)])
         baseline = float(commonness.mean()) * centred
         low, usual = np.percentile(_likeness(roots[np.flatnonzero(held_out)], without - baseline), [5, 50]).round(2)
         return cls(group, commonness.astype(np.float32), baseline, float(low), float(usual))

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ...cohort.counts import Counts
+from ...compute.matrices import column_means, holding
 from ...stored import Fields, Stored
 
 _N_MARKERS = 200
@@ -46,8 +47,8 @@ class Markers:
 
     @classmethod
     def fit(cls, shares: sparse.csr_array, groups: np.ndarray) -> "Markers":
-        roots = shares.sqrt().sqrt()
-        variance = roots.power(2).mean(axis=0) - roots.mean(axis=0) ** 2
+        roots = holding(shares, np.sqrt(squares := np.sqrt(shares.data)))
+        variance = column_means(holding(shares, squares)) - column_means(roots) ** 2
         features = np.sort(np.argsort(-variance, kind="stable")[:_N_MARKERS])
         values = roots[:, features].toarray()
         mean, sd = values.mean(axis=0).astype(np.float32), np.maximum(values.std(axis=0), 1e-6).astype(np.float32)
@@ -70,7 +71,7 @@ class Markers:
 
     def levels(self, shares: sparse.csr_array) -> np.ndarray:
         """``[samples, markers]``, standardised."""
-        return (shares[:, self.features].toarray() ** 0.25 - self.mean) / self.sd
+        return (shares[:, self.features].sqrt().sqrt().toarray() - self.mean) / self.sd
 
     def are_scrambled(self, levels: np.ndarray) -> bool:
         """Whether enough different samples show that clear patterns of the training samples are gone."""

@@ -14,7 +14,7 @@ from ..options import Options
 from ..presets import Preset
 from .base import Objective, ordered_mean
 from .positive import choose_positive, find_class
-from .roc import roc_auc
+from .roc import roc_auc_of_each
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -98,9 +98,7 @@ class Classes(Objective):
         return targets.lerp(targets.mean(1, keepdim=True), 1 / (n_groups + 1))
 
     def score(self, scores: "Tensor", targets: "Tensor") -> np.ndarray:
-        truth, weights = targets.numpy().argmax(0), np.ones((1, targets.shape[1]))
-        log_chances = self._logits(scores).double().log_softmax(-2).numpy()
-        return np.concatenate([roc_auc(truth, own.T, weights) for own in log_chances])
+        return roc_auc_of_each(targets.numpy().argmax(0), self._logits(scores).double().log_softmax(-2).numpy())
 
     def link(self, scores: "Tensor") -> "Tensor":
         return ordered_mean(self.expected(scores))

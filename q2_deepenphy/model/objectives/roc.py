@@ -32,15 +32,31 @@ def roc_auc(
     """
     areas, strata = [], np.zeros(len(truth), int) if strata is None else strata
     for code in scored_classes(probabilities.shape[1]):
-        order = np.lexsort((probabilities[:, code], strata))
-        new_stratum = np.diff(strata[order], prepend=-1) != 0
-        new_level = new_stratum | (np.diff(probabilities[order, code], prepend=0) != 0)
-        level, starts = np.empty(len(order), int), np.flatnonzero(new_stratum[new_level])
-        level[order] = new_level.cumsum() - 1
-        positive, negative = totals(level, weights, truth == code), totals(level, weights, truth != code)
-        cases, others = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
-        wins = np.add.reduceat(positive * (negative.cumsum(0) - negative / 2), starts)
-        wins -= cases * (others.cumsum(0) - others)
+        wins, cases, others = _contests(truth == code, probabilities[:, code], weights, strata)
         size = np.maximum(cases + others, 1e-12)
         areas.append(ratio((wins / size).sum(0), (cases * others / size).sum(0)))
     return mean_of_known(areas)
+
+
+def roc_auc_of_each(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """``[k]``: the plain ROC-AUC of each predictor in ``probabilities`` ``[k, classes, samples]``."""
+    codes = np.array(scored_classes(probabilities.shape[1]))
+    values = probabilities[:, codes]
+    is_case, contest = np.broadcast_to(truth == codes[:, None], values.shape), np.arange(values.size) // len(truth)
+    wins, cases, others = _contests(is_case.ravel(), values.ravel(), np.ones((1, values.size)), contest)
+    return mean_of_known(list(ratio(wins, cases * others).reshape(values.shape[:2]).T))
+
+
+def _contests(
+    is_case: np.ndarray, values: np.ndarray, weights: np.ndarray, strata: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """``[strata, replicates]`` each: the pairs in which a case outranks another sample, the cases and the others."""
+    order = np.lexsort((values, strata))
+    new_stratum = np.diff(strata[order], prepend=-1) != 0
+    new_level = new_stratum | (np.diff(values[order], prepend=0) != 0)
+    level, starts = np.empty(len(order), int), np.flatnonzero(new_stratum[new_level])
+    level[order] = new_level.cumsum() - 1
+    positive, negative = totals(level, weights, is_case), totals(level, weights, ~is_case)
+    cases, others = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
+    wins = np.add.reduceat(positive * (negative.cumsum(0) - negative / 2), starts)
+    return wins - cases * (others.cumsum(0) - others), cases, others

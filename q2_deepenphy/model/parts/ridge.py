@@ -9,12 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...compute.jit import compiled
-from ...compute.simd import NARROW, load_narrow, row, store
+from ...compute.simd import load_lanes, row, store
 from ...compute.threads import Threads
 from ...features.inputs import Inputs
 
 _TOLERANCE = 1e-3
 _MAX_STEPS = 200
+_COLUMNS = 8
+"""This many folds and outputs are solved together, one to each lane of a vector."""
 
 
 def fit_ridges(
@@ -47,7 +49,7 @@ def fit_ridges(
     roots, targets = np.repeat(np.sqrt(counting), len(wanted), axis=0), np.tile(wanted, (len(counting), 1))
 
     def solve(first: int) -> tuple[np.ndarray, ...]:
-        root = roots[first : first + NARROW].T
+        root = roots[first : first + _COLUMNS].T
         shares, n_columns = root**2 / (root**2).sum(0), root.shape[1]
 
         def centred(values: np.ndarray) -> np.ndarray:
@@ -55,16 +57,16 @@ def fit_ridges(
 
         def through_inputs(coefficients: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
             """The scores and weights that the samples' coefficients stand for."""
-            padded, scores = np.zeros((2, len(root), NARROW), np.float32)
+            padded, scores = np.zeros((2, len(root), _COLUMNS), np.float32)
             padded[:, :n_columns] = root * coefficients
-            weights = [np.zeros((len(own), NARROW), np.float32) for own in variances]
+            weights = [np.zeros((len(own), _COLUMNS), np.float32) for own in variances]
             for view, variance, own in zip(views, variances, weights, strict=True):
                 _there_and_back(
                     view.values.indptr, view.values.indices, view.values.data, variance, padded, own, scores
                 )
             return scores[:, :n_columns].astype(float), [own[:, :n_columns] for own in weights]
 
-        direction = residual = centred(targets[first : first + NARROW].T.astype(float))
+        direction = residual = centred(targets[first : first + _COLUMNS].T.astype(float))
         solution, size = np.zeros_like(residual), (residual**2).sum(0)
         enough = _TOLERANCE**2 * size + 1e-20
         for _ in range(_MAX_STEPS):
@@ -80,7 +82,7 @@ def fit_ridges(
         scores, weights = through_inputs(solution)
         return scores - sum(view.centre @ own for view, own in zip(views, weights, strict=True)), *weights
 
-    blocks = threads.map(solve, range(0, len(roots), NARROW))
+    blocks = threads.map(solve, range(0, len(roots), _COLUMNS))
     scores, *weights = (np.hstack(own).T.reshape(shape) for own in zip(*blocks, strict=True))
     return weights, scores
 
@@ -97,14 +99,14 @@ def _there_and_back(
 ) -> None:
     """For sparse rows ``x``, fill zeroed ``weights`` with ``variances * x.T @ coefficients``; add ``x @ weights``."""
     for sample in range(len(scores)):
-        own = load_narrow(row(coefficients, sample), 0)
+        own = load_lanes(row(coefficients, sample), 0, _COLUMNS)
         for k in range(np.uint64(indptr[sample]), np.uint64(indptr[sample + 1])):
             target = row(weights, indices[k])
-            store(target, 0, load_narrow(target, 0) + own * data[k])
+            store(target, 0, load_lanes(target, 0, _COLUMNS) + own * data[k])
     for i in range(len(weights)):
-        store(row(weights, i), 0, load_narrow(row(weights, i), 0) * variances[i])
+        store(row(weights, i), 0, load_lanes(row(weights, i), 0, _COLUMNS) * variances[i])
     for sample in range(len(scores)):
-        total = load_narrow(row(scores, sample), 0)
+        total = load_lanes(row(scores, sample), 0, _COLUMNS)
         for k in range(np.uint64(indptr[sample]), np.uint64(indptr[sample + 1])):
-            total = total + load_narrow(row(weights, indices[k]), 0) * data[k]
+            total = total + load_lanes(row(weights, indices[k]), 0, _COLUMNS) * data[k]
         store(row(scores, sample), 0, total)
