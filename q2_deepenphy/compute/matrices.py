@@ -1,4 +1,4 @@
-"""Sparse matrices in the forms that many steps need."""
+"""Sparse matrices and ragged rows, in the forms that many steps need."""
 
 import numpy as np
 from scipy import sparse
@@ -29,3 +29,13 @@ def moves(targets: np.ndarray, n_columns: int) -> sparse.csr_array:
     """
     kept = np.flatnonzero(targets >= 0)
     return sparse.csr_array((np.ones(len(kept)), (kept, targets[kept])), shape=(len(targets), n_columns))
+
+
+def offsets(sizes: np.ndarray) -> np.ndarray:
+    """Where each of some runs starts, if they lie end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """``concatenate([arange(start, start + size) ...])``."""
+    return np.repeat(starts - offsets(sizes), sizes) + np.arange(sizes.sum())

@@ -7,12 +7,13 @@ rarest features, its detection limit, so counts and proportions give the same an
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from ..cohort.counts import Counts
 from ..cohort.samples import Samples
-from ..compute.matrices import for_each_value
+from ..compute.matrices import for_each_value, offsets, spans
 from ..stored import Fields, Stored
 
 _POWER = 0.4
@@ -72,20 +73,28 @@ class DepthCorrection:
         return cls(limit, level, fields.numbers("slope", (n_outputs,)), rarest)
 
 
-def _rarest_logs(counts: Counts, rarest: float) -> list[np.ndarray]:
-    """The ascending log shares of each sample's ``rarest`` features, but for the very rarest: one read sets nothing."""
-    shares = counts.proportions()
-    rows = np.split(np.log(shares.data), shares.indptr[1:-1])
-    return [np.sort(own)[min(1, len(own) - 1) : 2 + int(rarest * len(own))] for own in rows]
+def _rarest_logs(counts: Counts, rarest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ascending log shares of each sample's ``rarest`` features, but for the very rarest: one read sets nothing.
+
+    They come in one array, with each sample's count of them.
+    """
+    values, bounds, richness = counts.matrix.data.copy(), counts.matrix.indptr, counts.richness
+    for start, stop in pairwise(bounds.tolist()):
+        values[start:stop].sort()
+    first = np.minimum(1, richness - 1)
+    sizes = np.minimum(2 + (rarest * richness).astype(int), richness) - first
+    return np.log(values[spans(bounds[:-1] + first, sizes)] / np.repeat(counts.sample_totals, sizes)), sizes
 
 
 def _limits(counts: Counts, rarest: float) -> np.ndarray:
-    return np.exp([own.mean() for own in _rarest_logs(counts, rarest)])
+    logs, sizes = _rarest_logs(counts, rarest)
+    return np.exp(np.add.reduceat(logs, offsets(sizes)) / sizes)
 
 
 def _come_from_reads(counts: Counts) -> bool:
     """Rare features often have equally many reads. A profiler's estimates hardly ever tie, and do not show depth."""
-    gaps = np.concatenate([np.diff(own) for own in _rarest_logs(counts, _RAREST)])
+    logs, sizes = _rarest_logs(counts, _RAREST)
+    gaps = np.delete(np.diff(logs), offsets(sizes)[1:] - 1)
     return bool((gaps < 1e-6).sum() > _MIN_TIED * len(gaps))
 
 

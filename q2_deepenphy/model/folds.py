@@ -19,12 +19,6 @@ def assign_folds(outcome: Outcome, groups: np.ndarray, shares: np.ndarray, rng: 
     order = order[np.argsort(-np.log2(held[order].sum(1)).astype(int), kind="stable")]
     held /= np.maximum(held.sum(0), 1)
 
-    filled, fold = np.zeros((len(shares), held.shape[1])), np.empty(len(held), int)
-    for position, group in enumerate(order):
-        cost = (filled + held[group] / 2) @ held[group] / shares
-        fullness = filled.sum(1) / shares
-        if len(order) - position <= (fullness == 0).sum():
-            cost = fullness
-        fold[group] = np.lexsort((fullness, cost.round(12)))[0]
-        filled[fold[group]] += held[group]
-    return fold[groups]
+    from .dealing import deal  # Most commands that score predictions never get here, and so never load numba.
+
+    return deal(held, order, shares)[groups]

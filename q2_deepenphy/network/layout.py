@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..compute.matrices import offsets, spans
+
 BATCH_NORM_EPSILON = 1e-5
 BATCH_NORM_MOMENTUM = 0.1
 SECANT_GAP = 1e-2
@@ -39,15 +41,6 @@ class Member:
     input_reader: np.ndarray
 
 
-def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """``concatenate([arange(start, start + size) ...])``."""
-    return np.repeat(starts - _offsets(sizes), sizes) + np.arange(sizes.sum())
-
-
-def _offsets(sizes: np.ndarray) -> np.ndarray:
-    return np.cumsum(sizes) - sizes
-
-
 class Layout:
     """Where each layer of an ensemble finds its values and its parameters.
 
@@ -79,7 +72,7 @@ class Layout:
         self.members, self.n_inputs, self.n_outputs = members, n_inputs, n_outputs
         self.width, self.n_layers = width, n_layers
         sizes = np.array([len(member.reader) for member in members])
-        firsts, roots = _offsets(sizes), np.cumsum(sizes) - 1
+        firsts, roots = offsets(sizes), np.cumsum(sizes) - 1
         self.first_layer = np.append(firsts, sizes.sum()) * n_layers
         self.reader = np.concatenate([m.reader + first for m, first in zip(members, firsts, strict=True)])
         self.reader[roots] = -1
@@ -94,7 +87,7 @@ class Layout:
         table["n_normed"] = table["n_units"] = np.where(table["is_last"], n_out[:, None], width)
         table["n_units"][:, 0] += n_out
         rows = table["n_units"] + width * (1 - table["is_last"])
-        table["row"] = _offsets(rows.ravel()).reshape(rows.shape)
+        table["row"] = offsets(rows.ravel()).reshape(rows.shape)
         table["out_row"] = table["row"] + table["n_units"]
         table["out_row"][:, -1] = outputs = table["row"][:, 0] + table["n_normed"][:, 0]
 
@@ -109,9 +102,9 @@ class Layout:
         order = np.argsort(slot_layer, kind="stable")
         self.source = np.append(np.tile(np.arange(n_inputs), len(members)), hidden)[order]
         layers["n_slots"] = np.bincount(slot_layer, minlength=len(layers))
-        layers["slot"] = _offsets(layers["n_slots"])
-        layers["weight"] = _offsets(layers["n_slots"] * layers["n_units"])
-        layers["norm"] = _offsets(layers["n_normed"])
+        layers["slot"] = offsets(layers["n_slots"])
+        layers["weight"] = offsets(layers["n_slots"] * layers["n_units"])
+        layers["norm"] = offsets(layers["n_normed"])
 
         self.layers = layers
         self.output_rows = outputs[roots, None] + np.arange(n_outputs)

@@ -175,6 +175,26 @@ class ClassSplit(Split):
         return neural_network.MLPClassifier(**settings)
 
 
+class _Ridge(BaseEstimator):
+    """scikit-learn's holds the GIL while it solves, which would stall every other thread."""
+
+    def __init__(self, penalty: float) -> None:
+        self.penalty = penalty
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "_Ridge":
+        centred = x - (mean := x.mean(0))
+        wanted, penalties = (y - y.mean()).astype(x.dtype), self.penalty * np.eye(min(x.shape), dtype=x.dtype)
+        if len(x) < len(mean):
+            self.weights_ = np.linalg.solve(centred @ centred.T + penalties, wanted) @ centred
+        else:
+            self.weights_ = np.linalg.solve(centred.T @ centred + penalties, wanted @ centred)
+        self.bias_ = y.mean() - mean @ self.weights_
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights_ + self.bias_
+
+
 class NumberSplit(Split):
     def _predict(self, estimator: BaseEstimator, x: Matrix, y: np.ndarray, test: Matrix) -> np.ndarray:
         mean, sd = y.mean(), y.std() or 1
@@ -191,7 +211,7 @@ class NumberSplit(Split):
         return ensemble.HistGradientBoostingRegressor(**settings)
 
     def ridge(self, penalty: float) -> BaseEstimator:
-        return linear_model.Ridge(penalty)
+        return _Ridge(penalty)
 
     def lasso(self, penalty: float) -> BaseEstimator:
         y = self.training.outcome.values
