@@ -19,7 +19,7 @@ from q2_deepenphy.compute.devices import Machine
 from q2_deepenphy.evaluation import planning, verdicts
 from q2_deepenphy.evaluation.scored import combined
 from q2_deepenphy.evaluation.tasks import kind_of_outcome
-from q2_deepenphy.model.fitting import fit_model
+from q2_deepenphy.model.fitting import Variant, fit_variants
 from q2_deepenphy.model.options import Options
 from q2_deepenphy.simulation import random_tree
 
@@ -101,7 +101,7 @@ def deepenphy(x, outcome, groups, fold, penalty):
     tree, shares = random_tree(2 * x.shape[1], rng), np.exp(2 * np.hstack([x, -x]) + rng.normal(size=2 * x.shape[1]))
     counts = as_counts(rng.multinomial(2000, shares / shares.sum(1, keepdims=True)), tree.tip_ids)
     cohort = Cohort(Samples(counts, pd.DataFrame(index=counts.sample_ids)), tree, outcome, groups, None, [])
-    model = fit_model(cohort.take(fold.training), Options(), seed=0, machine=Machine(1), describe=False)
+    (model,) = fit_variants(cohort.take(fold.training), Options(), [Variant(None, None)], seed=0, machine=Machine(1))
     return model.predict(cohort.samples.take(fold.tested), Machine(1))
 
 

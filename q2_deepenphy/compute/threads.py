@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-_lock = threading.Lock()
+_lock, _turn = threading.Lock(), threading.Lock()
 _active: list["Threads"] = []
 
 
@@ -69,6 +69,17 @@ class Threads:
         """End the calling task if another has failed or was interrupted."""
         if self._failed.is_set():
             raise CancelledError
+
+    @contextmanager
+    def in_turn(self) -> Iterator["Threads"]:
+        """One thread, for work that is mostly Python, once no other thread is doing such work.
+
+        Side by side, they would pass the GIL back and forth at each small torch call, and take up to twice as long.
+        """
+        with _turn:
+            alone = Threads(1)
+            alone._failed = self._failed
+            yield alone
 
     def close(self) -> None:
         with self._counting:

@@ -1,9 +1,10 @@
 """Predict each sample with models that saw neither it nor its group."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -14,7 +15,7 @@ from ..compute.devices import Machine
 from ..compute.progress import Progress
 from ..compute.threads import using_threads
 from ..model.ensemble import Model
-from ..model.fitting import fit_model
+from ..model.fitting import Variant, fit_model, fit_variants
 from ..model.objectives import Classes, Numbers
 from ..model.options import Options
 from ..model.parts.prior import Prior
@@ -24,15 +25,6 @@ from .planning import Fold
 from .records import FoldResult
 from .request import Request, class_labels
 from .scored import combined
-
-
-@dataclass(frozen=True, eq=False)
-class _Variant:
-    """Our model, set up in one way."""
-
-    cohort: Cohort
-    options: Options
-    prior: Prior | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +40,36 @@ class CrossValidation:
         self, folds: Sequence[Fold], machine: Machine, progress: Progress, *, final: bool = False
     ) -> tuple[list[FoldResult], Model | None]:
         """Each fold's predictions and, if ``final``, the model of all samples. They are computed side by side."""
-        ours = _Variant(self.cohort, self.request.options_for(self.cohort), self.prior)
-        variants = self._variants(ours)
-        baselines_cost = sum(map(cost_of, self._other_learners))
-        n_fits = len(folds) * (1 + len(variants) + baselines_cost) + final
+        request, options = self.request, self.request.options_for(self.cohort)
+        variants, shuffled = self._variants(options), {}
+        if "shuffled-tree" in request.baselines:
+            shuffled = {TITLES["shuffled-tree"]: shuffle_tips(self.cohort, np.random.default_rng([request.seed, 2]))}
+        n_sizes = len({variant.panel_size for variant in variants.values()})
+        n_fits = len(folds) * (n_sizes + len(shuffled) + sum(map(cost_of, self._other_learners))) + final
         with using_threads(machine.n_jobs) as threads, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             own, share = Machine(threads, machine.device), progress.part(1 / n_fits)
             tasks: dict[object, Callable[[], object]] = {}
             if final:
-                tasks["final"] = partial(self._fit, ours, np.arange(len(self.cohort)), own, share)
-            for key, variant in {OURS: ours, **variants}.items():
-                tasks |= {(fold, key): partial(self._test, variant, fold, own, share) for fold in folds}
+                settings = self._settings(slice(None), own, share)
+                tasks["final"] = partial(fit_model, self.cohort, options, prior=self.prior, **settings)
+            for fold in folds:
+                tasks[fold, OURS] = partial(self._test, self.cohort, options, variants, fold, own, share.part(n_sizes))
+            for title, cohort in shuffled.items():
+                alone = {title: Variant(options.panel_size, None)}
+                tasks |= {
+                    (fold, title): partial(self._test, cohort, options, alone, fold, own, share) for fold in folds
+                }
             tasks |= {fold: partial(self._baselines, fold, own, share) for fold in folds}
             done: dict = dict(zip(tasks, threads.run(*tasks.values()), strict=True))
 
         results = []
         for fold in folds:
-            result, others = done[fold, OURS], {key: done[fold, key].models[OURS] for key in variants}
+            tested = {key: each for title in (*shuffled, OURS) for key, each in done[fold, title].items()}
+            result = tested.pop(OURS)
+            others = {key: each.models[OURS] for key, each in tested.items()}
             sizes = {key: others.pop(key) for key in variants if isinstance(key, int)}
-            sizes |= {ours.options.panel_size: result.models[OURS]} if ours.options.panel_size else {}
+            sizes |= {options.panel_size: result.models[OURS]} if options.panel_size else {}
             results.append(replace(result, models=result.models | done[fold] | others, by_panel_size=sizes))
         return results, done.get("final")
 
@@ -76,36 +78,37 @@ class CrossValidation:
         """The baselines that are not variants of our model."""
         return [name for name in self.request.baselines if name in BASELINES]
 
-    def _variants(self, ours: _Variant) -> dict[str | int, _Variant]:
-        """What our model is compared with, by its name or by the size of its panel."""
-        variants: dict[str | int, _Variant] = {}
-        if "shuffled-tree" in self.request.baselines:
-            shuffled = shuffle_tips(self.cohort, np.random.default_rng([self.request.seed, 2]))
-            variants[TITLES["shuffled-tree"]] = _Variant(shuffled, ours.options)
+    def _variants(self, options: Options) -> dict[str | int, Variant]:
+        """Our model and the forms of it that it is compared with, by name or by the size of the panel."""
+        variants: dict[str | int, Variant] = {OURS: Variant(options.panel_size, self.prior)}
         if self.prior is not None:
-            variants[WITHOUT_PRIOR] = replace(ours, prior=None)
-        if ours.options.panel_size is not None:
-            variants[WITHOUT_PANEL] = replace(ours, options=replace(ours.options, panel_size=None))
-        for size in self.request.other_panel_sizes:
-            variants[size] = replace(ours, options=replace(ours.options, panel_size=size))
-        return variants
+            variants[WITHOUT_PRIOR] = Variant(options.panel_size, None)
+        if options.panel_size is not None:
+            variants[WITHOUT_PANEL] = Variant(None, self.prior)
+        return variants | {size: Variant(size, self.prior) for size in self.request.other_panel_sizes}
 
-    def _fit(self, variant: _Variant, rows: np.ndarray, machine: Machine, progress: Progress) -> Model:
-        return fit_model(
-            variant.cohort.take(rows),
-            variant.options,
-            seed=self.request.seed,
-            machine=machine,
-            progress=progress,
-            blocks=None if self.named is None else combined(self.named[rows]),
-            prior=variant.prior,
-            describe=len(rows) == len(self.cohort),
-        )
+    def _settings(self, rows: np.ndarray | slice, machine: Machine, progress: Progress) -> dict[str, Any]:
+        """For a fit on these ``rows``."""
+        blocks = None if self.named is None else combined(self.named[rows])
+        return {"seed": self.request.seed, "machine": machine, "progress": progress, "blocks": blocks}
 
-    def _test(self, variant: _Variant, fold: Fold, machine: Machine, progress: Progress) -> FoldResult:
-        model, test = self._fit(variant, fold.training, machine, progress), variant.cohort.samples.take(fold.tested)
-        result = fold_result(model, test, fold.name, confidence=self.request.confidence, machine=machine)
-        return replace(result, repeat=fold.repeat, panel=[] if model.panel is None else model.panel.tolist())
+    def _test(
+        self,
+        cohort: Cohort,
+        options: Options,
+        variants: Mapping[Any, Variant],
+        fold: Fold,
+        machine: Machine,
+        progress: Progress,
+    ) -> dict[str | int, FoldResult]:
+        settings, test = self._settings(fold.training, machine, progress), cohort.samples.take(fold.tested)
+        models, results = fit_variants(cohort.take(fold.training), options, list(variants.values()), **settings), {}
+        for key, model in zip(variants, models, strict=True):
+            result = fold_result(model, test, fold.name, confidence=self.request.confidence, machine=machine)
+            results[key] = replace(
+                result, repeat=fold.repeat, panel=[] if model.panel is None else model.panel.tolist()
+            )
+        return results
 
     def _baselines(self, fold: Fold, machine: Machine, progress: Progress) -> dict[str, np.ndarray]:
         request, test = self.request, self.cohort.samples.take(fold.tested)

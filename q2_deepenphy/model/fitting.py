@@ -1,8 +1,10 @@
 """Train an ensemble on a cohort."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +23,7 @@ from .folds import assign_folds
 from .objectives import objective_for
 from .objectives.targets import Targets
 from .options import Options
-from .panel import choose_panel
+from .panel import choose_panels
 from .parts import LEARNERS
 from .parts.base import Part
 from .parts.prior import Prior
@@ -48,6 +50,13 @@ def choose_seed(random_state: object) -> int:
     return int(random_state)
 
 
+class Variant(NamedTuple):
+    """One of several models that share a fit's work."""
+
+    panel_size: int | None
+    prior: Prior | None
+
+
 def fit_model(
     cohort: Cohort,
     options: Options,
@@ -57,7 +66,6 @@ def fit_model(
     progress: Progress | None = None,
     blocks: np.ndarray | None = None,
     prior: Prior | None = None,
-    describe: bool = True,
 ) -> Model:
     """Train each part once for each validation fold, and the rest on their out-of-fold scores.
 
@@ -67,12 +75,34 @@ def fit_model(
         Each sample's study or other named fold. Validation keeps these whole, where there are enough.
     prior : Prior, optional
         From ``match_prior``, on this cohort or one that it was taken from.
-    describe : bool
-        Whether to add what a user's checks and explanations need. A fold's model can do without.
+    """
+    with using_threads(machine.n_jobs) as threads:
+        own, variants = Machine(threads, machine.device), [Variant(options.panel_size, prior)]
+        (model,), familiarity, evidence = threads.run(
+            partial(fit_variants, cohort, options, variants, seed=seed, machine=own, progress=progress, blocks=blocks),
+            partial(Familiarity.fit, cohort),
+            partial(Evidence.fit, cohort),
+        )
+    return replace(model, familiarity=familiarity, evidence=evidence)
+
+
+def fit_variants(
+    cohort: Cohort,
+    options: Options,
+    variants: Sequence[Variant],
+    *,
+    seed: int,
+    machine: Machine,
+    progress: Progress | None = None,
+    blocks: np.ndarray | None = None,
+) -> list[Model]:
+    """The model that ``fit_model`` gives for each variant, without what only a user's checks and explanations need.
+
+    Panels of all sizes come from one choice, and variants that differ only in their prior from one training.
     """
     preset, rng = PRESETS[options.preset], np.random.default_rng(seed)
     objective = objective_for(cohort.outcome).fit(cohort.outcome, options, preset)
-    progress = progress or Progress()
+    sizes, progress = list(dict.fromkeys(variant.panel_size for variant in variants)), progress or Progress()
     folds = _validation_folds(cohort, preset.n_validation_folds, blocks, rng)
     n_training = len(cohort) - sum(len(fold.validation) for fold in folds) // len(folds)
     with using_threads(machine.n_jobs) as threads, torch.enable_grad():
@@ -85,67 +115,63 @@ def fit_model(
             settings=Settings.resolve(options, objective, n_training=n_training),
             threads=threads,
             device=machine.device,
-            progress=progress.part(_NETWORKS_SHARE),
+            progress=progress.part(_NETWORKS_SHARE / len(sizes)),
         )
-        (panel, training, parts, held_out), familiarity, evidence = threads.run(
-            partial(_train, training, options.panel_size),
-            lambda: Familiarity.fit(cohort) if describe else None,
-            lambda: Evidence.fit(cohort) if describe else None,
-        )
+        panels = choose_panels(training, max(size or 0 for size in sizes))
         validation, n_groups = cohort.take(training.held_out), int(cohort.groups.max()) + 1
         truth = training.targets.take(training.held_out)
-        model = Model(
-            objective=objective,
-            tree=cohort.tree,
-            composition=cohort.samples.counts.composition,
-            covariates=training.covariates,
-            views=dict(sorted(training.views.items())),
-            parts=parts,
-            panel=panel,
-            blend=Blend.fit(held_out, truth, n_groups=n_groups) if preset.blend else None,
-            depth_correction=None,
-            familiarity=familiarity,
-            evidence=evidence,
-            record=Record(options, seed, len(cohort), n_groups, cohort.group_name, cohort.notes, 0.0, FORMAT_VERSION),
-        )
-        scores = model.combined(held_out)
-        if preset.correct_depth and panel is None:  # It would read the features outside the panel.
-            correction = _depth_correction(model, cohort.samples, machine, rng)
-            model = replace(model, depth_correction=correction)
-            scores = scores + torch.from_numpy(correction(validation.samples.counts))
-        if prior is not None:
-            prior = prior.centred_on(cohort.samples, model.views)
-            model, scores = with_prior(model, prior, scores, validation, machine)
-        skill = float(truth.skill(scores.mean(0, keepdim=True), validation.groups)[0])
-        progress.advance(1 - _NETWORKS_SHARE)
-        return replace(
-            model, objective=objective.calibrated(scores, validation.outcome), record=replace(model.record, skill=skill)
-        )
+
+        def train(size: int | None) -> tuple[Model, torch.Tensor]:
+            """A model with no prior or calibration yet, and its out-of-fold scores."""
+            own, parts, held_out = _train(training) if size is None else _train_on(training, [p[:size] for p in panels])
+            asked = replace(options, panel_size=size)
+            model = Model(
+                objective=objective,
+                tree=cohort.tree,
+                composition=cohort.samples.counts.composition,
+                covariates=own.covariates,
+                views=dict(sorted(own.views.items())),
+                parts=parts,
+                panel=None if size is None else panels[-1][:size],
+                blend=Blend.fit(held_out, truth, n_groups=n_groups) if preset.blend else None,
+                depth_correction=None,
+                record=Record(asked, seed, len(cohort), n_groups, cohort.group_name, cohort.notes, 0.0, FORMAT_VERSION),
+            )
+            scores = model.combined(held_out)
+            if preset.correct_depth and size is None:  # It would read the features outside a panel.
+                correction = _depth_correction(model, cohort.samples, machine, rng)
+                model = replace(model, depth_correction=correction)
+                scores = scores + torch.from_numpy(correction(validation.samples.counts))
+            return model, scores
+
+        trained, models = dict(zip(sizes, threads.map(train, sizes), strict=True)), []
+        for size, prior in variants:
+            model, scores = trained[size]
+            if prior is not None:
+                prior = prior.centred_on(cohort.samples, model.views)
+                model, scores = with_prior(model, prior, scores, validation, machine)
+            record = replace(model.record, skill=float(truth.skill(scores.mean(0, keepdim=True), validation.groups)[0]))
+            models.append(replace(model, objective=objective.calibrated(scores, validation.outcome), record=record))
+    progress.advance(1 - _NETWORKS_SHARE)
+    return models
 
 
-def _train_parts(training: Training) -> tuple[list[Part], list[torch.Tensor]]:
+def _train(training: Training) -> tuple[Training, list[Part], list[torch.Tensor]]:
+    """The training, its parts, and their out-of-fold scores."""
     trained = training.threads.map(lambda tag: LEARNERS[tag].train(training), training.settings.parts[::-1])[::-1]
-    return [each.part for each in trained], [each.held_out for each in trained]
+    return training, [each.part for each in trained], [each.held_out for each in trained]
 
 
-def _train(training: Training, size: int | None) -> tuple[np.ndarray | None, Training, list[Part], list[torch.Tensor]]:
-    """A panel of this ``size`` chosen on all samples, its training, the parts that read it, and out-of-fold scores.
+def _train_on(training: Training, panels: list[np.ndarray]) -> tuple[Training, list[Part], list[torch.Tensor]]:
+    """The same on the last of ``panels``, which all samples chose.
 
-    The parts' own scores would flatter a panel, since the validation samples helped to choose
-    it. Those given are from models whose panels each fold chose for itself.
+    The parts' own scores would flatter that panel, since the validation samples helped to choose
+    it. Those given are from models of the other ``panels``, which each fold chose for itself.
     """
-    if size is None:
-        return None, training, *_train_parts(training)
-
-    def held_out(fold: Fold) -> list[torch.Tensor]:
-        own = training.on_panel(choose_panel(training, fold, size), [fold], share=0.5 / len(training.folds))
-        return _train_parts(own)[1]
-
-    by_fold = training.threads.map(held_out, training.folds)
-    everyone = np.arange(len(training.cohort))
-    panel = choose_panel(training, Fold(everyone, everyone[:0], 0), size)
-    final = training.on_panel(panel, training.folds, share=0.5)
-    return panel, final, _train_parts(final)[0], [torch.cat(scores, dim=-1) for scores in zip(*by_fold, strict=True)]
+    share, folds = 0.5 / len(training.folds), training.folds
+    trainings = [training.on_panel(panel, [fold], share=share) for panel, fold in zip(panels, folds, strict=False)]
+    final, *by_fold = training.threads.map(_train, [training.on_panel(panels[-1], folds, share=0.5), *trainings])
+    return *final[:2], [torch.cat(scores, dim=-1) for scores in zip(*(own[2] for own in by_fold), strict=True)]
 
 
 def _depth_correction(model: Model, samples: Samples, machine: Machine, rng: np.random.Generator) -> DepthCorrection:

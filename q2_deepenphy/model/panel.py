@@ -13,7 +13,14 @@ _LARGEST_SHARE = 0.25
 """No member holds more of the features than this."""
 
 
-def choose_panel(training: Training, fold: Fold, size: int) -> np.ndarray:
+def choose_panels(training: Training, size: int) -> list[np.ndarray]:
+    """Each fold's choice, then that of all samples; none for a ``size`` of 0. A choice begins with the smaller ones."""
+    everyone = np.arange(len(training.cohort))
+    folds = [*training.folds, Fold(everyone, everyone[:0], 0)] if size else []
+    return training.threads.map(lambda fold: _choose(training, fold, size), folds)
+
+
+def _choose(training: Training, fold: Fold, size: int) -> np.ndarray:
     """Up to ``size`` nodes that do not overlap, best first, by forward ridge regression on the fold's training samples.
 
     Each next member is the one that best tracks what the covariates and the earlier members leave unexplained.

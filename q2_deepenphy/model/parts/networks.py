@@ -1,11 +1,13 @@
 """The PhyNNs: one member for each bandwidth, with one state for each validation fold."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from ...averages import mean_of_known
+from ...compute.threads import Threads
 from ...network.feed import Feed, draw_masks, draw_rows
 from ...network.layout import Layout
 from ...network.phynn import PhyNNs, State, initial_state, with_gain
@@ -22,6 +24,8 @@ from .stopping import BestOfEachMember, best_together, has_diverged
 
 _KEPT_INPUTS = 12
 """Dropout leaves at least about this many, so a small panel has none."""
+_SMALL_STEP = 4e6
+"""A step with fewer products than this spends more time in Python than in the kernel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +66,9 @@ class Networks(Learner):
         banded_tree, bandwidths, layout = design_members(view, settings, targets.objective.n_outputs, len(folds))
         dropout = min(settings.schedule.dropout, max(0.0, 1 - _KEPT_INPUTS / len(view.nodes)))
         schedule = replace(settings.schedule, dropout=dropout)
-        kept, curves = _train(training, layout, schedule)
+        is_small = layout.n_weights * len(folds) * schedule.batch_size < _SMALL_STEP
+        with training.threads.in_turn() if is_small else nullcontext(training.threads) as threads:
+            kept, curves = _train(training, layout, schedule, threads)
         truth = targets.take(training.held_out)
         held_out = torch.cat([snapshot.scores for snapshot in kept], dim=-1).double()
         if has_diverged(held_out, truth):
@@ -154,9 +160,11 @@ class Networks(Learner):
         )
 
 
-def _train(training: Training, layout: Layout, schedule: Schedule) -> tuple[list[Snapshot], np.ndarray]:
+def _train(
+    training: Training, layout: Layout, schedule: Schedule, threads: Threads
+) -> tuple[list[Snapshot], np.ndarray]:
     """Each fold's kept snapshot, and the learning curves ``[checks, members]``."""
-    preset, targets, folds, threads = training.settings.preset, training.targets, training.folds, training.threads
+    preset, targets, folds = training.settings.preset, training.targets, training.folds
     gain = np.array(threads.map(lambda fold: _gain(training, fold), folds), np.float32)
     starts = [targets.take(fold.training).intercept if preset.small_start else None for fold in folds]
     rngs = [np.random.default_rng(fold.seed) for fold in folds]
