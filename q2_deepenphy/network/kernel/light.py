@@ -15,7 +15,6 @@ from ...compute.simd import (
     exp_below_zero,
     load,
     load_lanes,
-    prefetch,
     row,
     splat,
     store,
@@ -58,9 +57,7 @@ def _activate(o: Operands, layer: Any, spare: int, two: bool, with_slopes: bool)
         (factor, offset), (w0, w1) = line(o, layer.norm + unit), _weights(o, layer, unit, two)
         w0, w1, (p0, p1) = w0 * factor, w1 * factor, _weights(o, layer, width + unit, two)
         reference = splat(x0[0]) * w0 + offset + splat(x1[0]) * w1
-        coming = values(o, layer.slot + layer.n_slots + unit % 2)
         for j in range(0, o.x.shape[1], LANES):
-            prefetch(coming, j, LANES)
             a, skip = load(x0, j) * w0 + offset, load(x0, j) * p0
             if two:
                 a, skip = a + load(x1, j) * w1, skip + load(x1, j) * p1
