@@ -1,6 +1,6 @@
 """The CPU kernel as a torch operation."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class FusedBands:
         self, x: torch.Tensor, parameters: torch.Tensor, statistics: torch.Tensor, training: bool
     ) -> kernel.Operands:
         plan, n_samples = self._plan, x.shape[-1]
-        valid = _padded(np.ones((1, n_samples), np.float32))
+        valid = _valid(n_samples)
         if len(self._buffer) < (size := self._shape[0] * self._shape[1] * valid.shape[1]):
             self._buffer = torch.empty(size, dtype=torch.float32)  # torch aligns its memory
         operands = self._latest = kernel.Operands(
@@ -66,6 +66,11 @@ class FusedBands:
         if operands.training:
             return None, torch.from_numpy(gradient)
         return torch.from_numpy(d_x.reshape(n_given, -1, n_inputs, n_columns).sum(1)[..., : operands.n_samples]), None
+
+
+@lru_cache(maxsize=16)
+def _valid(n_samples: int) -> np.ndarray:
+    return _padded(np.ones((1, n_samples), np.float32))
 
 
 def _padded(values: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from .schedule import Schedule
 
 Loss = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """Gives the losses ``[...]`` of scores ``[..., outputs, samples]`` for targets ``[..., columns, samples]``."""
+_STEPS_DRAWN = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +74,12 @@ def train(
     on_step: Callable[[], None],
 ) -> Iterator[list[Snapshot]]:
     """Train each fold on its own ``batches`` of rows, and yield the folds' snapshots at each check."""
-    optimiser, checks, by_sample = Optimiser(network, schedule, loss), set(schedule.checks), targets.numpy().T
+    optimiser, checks = Optimiser(network, schedule, loss), set(schedule.checks)
+    draws, validation_rows = _draws(batches, masks, targets, network.device), _in_whole_vectors(validation)
 
     def next_batch(last: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
-        rows = np.array([next(own) for own in batches])
-        wanted = torch.from_numpy(np.ascontiguousarray(by_sample[rows].swapaxes(1, 2)))
-        return feed(rows, next(masks), over=last), wanted.to(network.device)
+        rows, own_masks, wanted = next(draws)
+        return feed(rows, own_masks, over=last), wanted
 
     x, wanted = next_batch(None)
     for step in range(1, schedule.steps + 1):
@@ -86,19 +87,39 @@ def train(
         (x, wanted), _ = threads.run(partial(next_batch, x), update)
         on_step()
         if step in checks:
-            scores = _scores(network, feed, validation, max(schedule.batch_size, 64))
-            yield [Snapshot(step, *own) for own in zip(network.states(), scores, strict=True)]
+            scores = _scores(network, feed, validation_rows, max(schedule.batch_size, 64))
+            folds = zip(network.states(), scores, validation, strict=True)
+            yield [Snapshot(step, state, own[..., : len(rows)]) for state, own, rows in folds]
 
 
-def _scores(network: PhyNNs, feed: Feed, validation: Sequence[np.ndarray], size: int) -> list[torch.Tensor]:
-    """Each fold's scores for its own rows. Those are repeated until all folds have as many, in whole vectors."""
-    length = -(-max(map(len, validation)) // LANES) * LANES
-    rows = np.array([np.resize(own, length) for own in validation])
+def _draws(
+    batches: Sequence[Iterator[np.ndarray]],
+    masks: Iterator[np.ndarray | None],
+    targets: torch.Tensor,
+    device: torch.device,
+) -> Iterator[tuple[np.ndarray, np.ndarray | None, torch.Tensor]]:
+    """Each step's rows, masks and targets. They are drawn for some steps at once, and so sent to a GPU less often."""
+    while True:
+        lists, own_masks = zip(
+            *(([next(own) for own in batches], next(masks)) for _ in range(_STEPS_DRAWN)), strict=True
+        )
+        rows = np.array(lists)
+        wanted = torch.from_numpy(np.moveaxis(targets.numpy()[:, rows], 0, 2).copy()).to(device)
+        yield from zip(rows, own_masks, wanted, strict=True)
+
+
+def _in_whole_vectors(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """Each fold's rows, repeated until all folds have as many."""
+    length = -(-max(map(len, rows)) // LANES) * LANES
+    return np.array([np.resize(own, length) for own in rows])
+
+
+def _scores(network: PhyNNs, feed: Feed, rows: np.ndarray, size: int) -> torch.Tensor:
+    """Each fold's scores for its own ``rows``."""
     network.eval()
     x, blocks = None, []
-    for start in range(0, length, size):
-        x = feed(rows[:, start : start + size].copy(), over=x)
+    for start in range(0, rows.shape[1], size):
+        x = feed(rows[:, start : start + size], over=x)
         blocks.append(network(x).cpu())
     network.train()
-    scores = torch.cat(blocks, dim=-1)
-    return [own[..., : len(wanted)] for own, wanted in zip(scores, validation, strict=True)]
+    return torch.cat(blocks, dim=-1)
