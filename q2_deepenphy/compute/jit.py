@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+YES, NO = np.True_, np.False_
+"""Constants for ``inlined`` parts. Given plain ones, numba compiles a part anew for each before it inlines them."""
 
 
 @cache
@@ -50,7 +54,9 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a compiled function. It may not allocate: it keeps no reference counts."""
-    return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    return numba.njit(
+        error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
+    )(function)
 
 
 @intrinsic

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -31,6 +31,11 @@ class Inputs:
     def __len__(self) -> int:
         return self.values.shape[0]
 
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        """Of one type, whichever scipy chose, so that one kernel serves all."""
+        return self.values.indptr.astype(np.int64)
+
     def batch(self, rows: np.ndarray) -> torch.Tensor:
         """``[inputs, samples]``."""
         x = torch.empty(len(self.centre), len(rows), dtype=torch.float32)
@@ -51,7 +56,7 @@ class Inputs:
         by the ``masks`` ``[masks, samples]``.
         """
         masks = np.empty((0, rows.shape[1]), np.float32) if masks is None else masks
-        table = self.values.indptr, self.values.indices, self.values.data, self.centre, self.level, self.n_microbial
+        table = self._bounds, self.values.indices, self.values.data, self.centre, self.level, self.n_microbial
         fill = partial(_fill, x, np.ascontiguousarray(rows, np.int64), gain, masks, *table)
         if threads:
             threads.share_out(fill, len(rows) * math.ceil(rows.shape[1] / _TILE_SAMPLES))

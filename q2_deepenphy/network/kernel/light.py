@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.jit import inlined
+from ...compute.jit import NO, YES, inlined
 from ...compute.simd import (
     LANES,
     REGISTER,
@@ -73,7 +73,7 @@ def _forward(o: Operands, layer: Any, spare: int, two: bool) -> None:
     for unit in range(layer.n_normed):
         w0, w1 = _weights(o, layer, unit, two)
         settle(o, layer.norm + unit, w0 * m0 + w1 * m1, w0 * (w0 * c00 + w1 * c01) + w1 * (w0 * c01 + w1 * c11))
-    _activate(o, layer, spare, two, False)
+    _activate(o, layer, spare, two, NO)
 
 
 @inlined
@@ -104,20 +104,20 @@ def _weight_gradients(o: Operands, layer: Any, spare: int, two: bool, gradient: 
 @inlined
 def forward(o: Operands, layer: Any, spare: int) -> None:
     if layer.n_slots == 2:
-        _forward(o, layer, spare, True)
+        _forward(o, layer, spare, YES)
     else:
-        _forward(o, layer, spare, False)
+        _forward(o, layer, spare, NO)
 
 
 @inlined
 def recompute(o: Operands, layer: Any, spare: int) -> None:
     """The outputs again, and the slopes that ``backward`` needs."""
     if not o.training:
-        _activate(o, layer, spare, layer.n_slots == 2, True)
+        _activate(o, layer, spare, layer.n_slots == 2, YES)
     elif layer.n_slots == 2:
-        _activate(o, layer, spare, True, True)
+        _activate(o, layer, spare, YES, YES)
     else:
-        _activate(o, layer, spare, False, True)
+        _activate(o, layer, spare, NO, YES)
 
 
 @inlined
@@ -130,6 +130,6 @@ def backward(o: Operands, layer: Any, spare: int, gradient: np.ndarray, d_x: np.
                 store(slopes, j, load(slopes, j) * load(d_out, j))
         value_gradients(o, layer, spare + 1, layer.slot, layer.n_slots, spare, d_x)
     elif layer.n_slots == 2:
-        _weight_gradients(o, layer, spare, True, gradient)
+        _weight_gradients(o, layer, spare, YES, gradient)
     else:
-        _weight_gradients(o, layer, spare, False, gradient)
+        _weight_gradients(o, layer, spare, NO, gradient)

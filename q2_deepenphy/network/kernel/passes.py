@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.jit import compiled, inlined, next_turn
+from ...compute.jit import NO, YES, compiled, inlined, next_turn
 from . import light
 from .operands import Arrays, Operands, of_fold
 from .plan import GROUP_SIZE
@@ -29,11 +29,11 @@ def forward(arrays: Arrays, tasks: np.ndarray, turns: np.ndarray) -> None:
                     light.forward(o, o.layers[group.opens], task.spare)
                 # The usual counts get loops of their own.
                 if number == step.start:
-                    add_slots(o, layer, group.slot, group.count, False, group.opens < 0)
+                    add_slots(o, layer, group.slot, group.count, NO, group.opens < 0)
                 elif group.count == GROUP_SIZE:
-                    add_slots(o, layer, group.slot, GROUP_SIZE, True, group.opens < 0)
+                    add_slots(o, layer, group.slot, np.int64(GROUP_SIZE), YES, group.opens < 0)
                 else:
-                    add_slots(o, layer, group.slot, group.count, True, group.opens < 0)
+                    add_slots(o, layer, group.slot, group.count, YES, group.opens < 0)
             activate(o, layer)
 
 
@@ -70,7 +70,7 @@ def backward(arrays: Arrays, gradients: np.ndarray, d_xs: np.ndarray, tasks: np.
                 if group.opens >= 0:
                     light.recompute(o, o.layers[group.opens], task.spare)
                 if group.count == GROUP_SIZE:
-                    _group_backward(o, layer, group.slot, GROUP_SIZE, task.spare, gradient, d_x)
+                    _group_backward(o, layer, group.slot, np.int64(GROUP_SIZE), task.spare, gradient, d_x)
                 else:
                     _group_backward(o, layer, group.slot, group.count, task.spare, gradient, d_x)
                 if group.closes >= 0:
