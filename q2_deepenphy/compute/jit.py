@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-YES, NO = np.True_, np.False_
+YES, NO = cast(bool, np.True_), cast(bool, np.False_)
 """Constants for ``inlined`` parts. Given plain ones, numba compiles a part anew for each before it inlines them."""
 
 

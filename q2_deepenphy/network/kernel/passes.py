@@ -1,6 +1,6 @@
 """The forward and the backward pass over a plan's tasks."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from .operands import Arrays, Operands, of_fold
 from .plan import GROUP_SIZE
 from .products import add_slots, value_gradients, weight_gradients
 from .units import activate, activate_backward
+
+_FULL = cast(int, np.int64(GROUP_SIZE))  # See ``YES``.
 
 
 @compiled
@@ -31,7 +33,7 @@ def forward(arrays: Arrays, tasks: np.ndarray, turns: np.ndarray) -> None:
                 if number == step.start:
                     add_slots(o, layer, group.slot, group.count, NO, group.opens < 0)
                 elif group.count == GROUP_SIZE:
-                    add_slots(o, layer, group.slot, np.int64(GROUP_SIZE), YES, group.opens < 0)
+                    add_slots(o, layer, group.slot, _FULL, YES, group.opens < 0)
                 else:
                     add_slots(o, layer, group.slot, group.count, YES, group.opens < 0)
             activate(o, layer)
@@ -70,7 +72,7 @@ def backward(arrays: Arrays, gradients: np.ndarray, d_xs: np.ndarray, tasks: np.
                 if group.opens >= 0:
                     light.recompute(o, o.layers[group.opens], task.spare)
                 if group.count == GROUP_SIZE:
-                    _group_backward(o, layer, group.slot, np.int64(GROUP_SIZE), task.spare, gradient, d_x)
+                    _group_backward(o, layer, group.slot, _FULL, task.spare, gradient, d_x)
                 else:
                     _group_backward(o, layer, group.slot, group.count, task.spare, gradient, d_x)
                 if group.closes >= 0:
