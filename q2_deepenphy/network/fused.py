@@ -34,7 +34,9 @@ class FusedBands:
     ) -> kernel.Operands:
         plan, n_samples = self._plan, x.shape[-1]
         valid = _valid(n_samples)
-        if len(self._buffer) < (size := self._shape[0] * self._shape[1] * valid.shape[1]):
+        # Long rows of a power of two would compete for the same places in the cache.
+        length = valid.shape[1] + 16 * (valid.shape[1] % 256 == 0)
+        if len(self._buffer) < (size := self._shape[0] * self._shape[1] * length):
             self._buffer = torch.empty(size, dtype=torch.float32)  # torch aligns its memory
         operands = self._latest = kernel.Operands(
             parameters=parameters.detach().numpy(),
@@ -58,7 +60,7 @@ class FusedBands:
             raise RuntimeError("Only the latest call of the fused kernel can be differentiated, once.")
         self._latest = None
         n_given, n_inputs, n_columns = operands.x.shape
-        operands.hidden[:, self.layout.output_rows] = _padded(d_outputs.numpy())
+        operands.hidden[:, self.layout.output_rows, :n_columns] = _padded(d_outputs.numpy())
         gradient = np.empty_like(operands.parameters)
         d_x = np.empty((len(gradient), len(self.layout.members), n_inputs * (not operands.training), n_columns), "f4")
         tasks = self._plan.tasks

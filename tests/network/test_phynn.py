@@ -56,7 +56,7 @@ def assert_close(actual, expected, tolerance=2e-4):
 
 @SHAPES
 @PATHS
-@pytest.mark.parametrize("n_samples", [7, 130])
+@pytest.mark.parametrize("n_samples", [7, 130, 256])
 def test_outputs_and_gradients_equal_the_oracle(n_outputs, width, depth, path, n_samples, threads):
     batched, plain = make_pair((n_outputs, width, depth), threads, path)
     assert batched.layout.count_parameters() == [sum(p.numel() for p in network.parameters()) for network in plain]
