@@ -1,4 +1,6 @@
-"""Sparse matrices and ragged rows, in the forms that many steps need."""
+"""What many steps do with matrices, sparse ones and ragged rows."""
+
+import math
 
 import numpy as np
 from scipy import sparse
@@ -39,3 +41,20 @@ def offsets(sizes: np.ndarray) -> np.ndarray:
 def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """``concatenate([arange(start, start + size) ...])``."""
     return np.repeat(starts - offsets(sizes), sizes) + np.arange(sizes.sum())
+
+
+def running_sums(values: np.ndarray) -> np.ndarray:
+    """A row of zeros, then ``cumsum(values, axis=0)``. That goes one column at a time, which is far slower.
+
+    Examples
+    --------
+    >>> running_sums(np.arange(1, 8))
+    array([ 0.,  1.,  3.,  6., 10., 15., 21., 28.])
+    """
+    sums, size = np.zeros((len(values) + 1, *values.shape[1:])), math.isqrt(len(values) + 1)
+    sums[1:] = values
+    for place in range(1, size):  # within all blocks of this size at once
+        sums[place::size] += sums[place - 1 : -1 : size]
+    for first in range(size, len(sums), size):
+        sums[first : first + size] += sums[first - 1]
+    return sums

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ..compute.matrices import running_sums
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -79,9 +81,7 @@ class Tree:
 
     def clade_sums(self, values: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Sum ``values`` ``[tips, ...]`` over each clade, giving ``[nodes, ...]``."""
-        running = np.zeros((len(values) + 1, *values.shape[1:]))
-        np.cumsum(values, axis=0, dtype=float, out=running[1:])
-        start, stop = self.tip_range
+        running, (start, stop) = running_sums(values), self.tip_range
         return running[stop[nodes]] - running[start[nodes]]
 
     def nearest_marked(self, marked: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ...cohort.counts import Counts
 from ...cohort.samples import Samples
+from ...compute.matrices import running_sums
 from ...phylogeny.tree import Tree
 from ...stored import Fields, Stored
 from ..covariates import Covariate, encode_covariates
@@ -85,7 +86,7 @@ class View(ABC):
             return by_tip
         totals = self.tree.clade_sums(weights, self.nodes)
         rates = np.divide(by_node, totals, out=np.zeros(np.broadcast(by_node, totals).shape), where=totals > 0)
-        return np.cumsum(self._edges @ rates, axis=0)[:-1] * weights
+        return running_sums(self._edges @ rates)[1:-1] * weights
 
     @cached_property
     def _edges(self) -> sparse.csr_array:
