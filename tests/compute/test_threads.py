@@ -46,6 +46,20 @@ def test_a_thread_that_comes_free_joins_work_that_has_begun(monkeypatch):
     assert sorted(arrivals) == [0, 1]
 
 
+def test_work_in_turn_has_one_thread_and_never_overlaps(monkeypatch):
+    monkeypatch.setattr(module, "_cores", lambda: 4)
+    events = []
+
+    def task(number):
+        with threads.in_turn() as alone:
+            alone.map(lambda _: (events.append(number), time.sleep(0.002)), range(3))
+            return alone.count
+
+    with using_threads(4) as threads:
+        assert threads.map(task, range(4)) == [1] * 4
+    assert events[::3] == events[1::3] == events[2::3]
+
+
 def test_threads_end_with_their_work():
     before = threading.active_count()
     with using_threads(2) as threads:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import QUICK
+from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 
 from q2_deepenphy import simulate_cohort
@@ -23,6 +24,7 @@ from q2_deepenphy.evaluation.records import write_results
 from q2_deepenphy.evaluation.relatedness import find_twins
 from q2_deepenphy.evaluation.request import Request
 from q2_deepenphy.evaluation.scoring import evaluate
+from q2_deepenphy.model.fitting import Variant, fit_model, fit_variants
 from q2_deepenphy.model.options import Options
 from q2_deepenphy.model.storage.file import write_model_file
 
@@ -158,6 +160,22 @@ def test_proportions_still_show_their_depth(cohort):
     counts = pd.DataFrame(rng.multinomial(depths, shares), shares.index, shares.columns)
     assert (sequencing_depths(as_counts(counts)) == depths).all()
     assert np.mean(sequencing_depths(as_counts(counts / depths[:, None])) == depths) > 0.85
+
+
+@pytest.mark.parametrize("n_inputs", [5, 50])
+def test_the_ridge_baseline_is_scikit_learns(n_inputs):
+    rng = np.random.default_rng(0)
+    x, y, test = rng.normal(1, 1, (20, n_inputs)), rng.normal(3, 1, 20), rng.normal(size=(4, n_inputs))
+    np.testing.assert_allclose(split._Ridge(0.5).fit(x, y).predict(test), Ridge(0.5).fit(x, y).predict(test))
+
+
+def test_variants_that_share_a_fit_equal_those_fitted_alone(cohort):
+    built, sizes = build(cohort), [2, None, 5]
+    shared = fit_variants(built, FAST, [Variant(size, None) for size in sizes], seed=0, machine=Machine(2))
+    for size, model in zip(sizes, shared, strict=True):
+        alone = fit_model(built, replace(FAST, panel_size=size), seed=0, machine=Machine(1))
+        assert model.panel_members == alone.panel_members and len(model.panel_members) == (size or 0)
+        np.testing.assert_array_equal(*(each.predict(built.samples, Machine(1)) for each in (model, alone)))
 
 
 def test_progress_counts_the_whole_run_once(cohort):

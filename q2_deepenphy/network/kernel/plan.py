@@ -53,6 +53,7 @@ class Plan:
         # An MLP's slots list its inputs first.
         is_light = (layers["n_slots"] <= LIGHT_SLOTS) & (layout.reader[layers["mlp"]] >= 0) & (layout.n_layers == 1)
         is_light &= layout.source[layers["slot"] + layers["n_slots"] - 1] < n_inputs
+        is_light &= ~np.isin(layers["out_row"], layout.output_rows)  # Encodings are outputs of other MLPs than roots.
         light, kept = np.flatnonzero(is_light), np.flatnonzero(~is_light)
         rows = n_inputs + layers["out_row"][light, None] + np.arange(width)
         writer, place = np.full(n_inputs + layout.n_rows, -1), np.arange(n_inputs + layout.n_rows)
