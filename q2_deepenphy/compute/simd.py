@@ -1,6 +1,6 @@
 """A vector of float32 lanes for numba, so that the kernel need not hope for auto-vectorisation.
 
-A vector spans several registers, which hides the latency of chained multiply-adds. LLVM lowers it
+The usual vector spans two registers, which hides the latency of chained multiply-adds. LLVM lowers it
 to whatever the processor has.
 """
 

@@ -9,18 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...compute.jit import NO, YES, inlined
-from ...compute.simd import (
-    LANES,
-    REGISTER,
-    exp_below_zero,
-    load,
-    load_lanes,
-    row,
-    splat,
-    store,
-    totals,
-    zeros,
-)
+from ...compute.simd import LANES, REGISTER, exp_below_zero, load, load_lanes, row, splat, store, totals, zeros
 from .operands import Operands, values
 from .products import value_gradients
 from .units import elu_plus, line, norm_backward, secant, settle

@@ -29,7 +29,7 @@ def forward(arrays: Arrays, tasks: np.ndarray, turns: np.ndarray) -> None:
                 group = o.groups[number]
                 if group.opens >= 0:
                     light.forward(o, o.layers[group.opens], task.spare)
-                # The usual counts get loops of their own.
+                # A full group gets a loop of its own.
                 if number == step.start:
                     add_slots(o, layer, group.slot, group.count, NO, group.opens < 0)
                 elif group.count == GROUP_SIZE:

@@ -5,7 +5,7 @@ import numpy as np
 from ..layout import Layout
 
 GROUP_SIZE = 5
-"""Products take up to this many slots at a time, held in registers."""
+"""The products are written out for up to this many slots at a time, held in registers."""
 LIGHT_SLOTS = 2
 """An MLP of one layer that reads at most this many inputs, and nothing else, is light."""
 
