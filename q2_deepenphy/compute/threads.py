@@ -35,7 +35,7 @@ class _Job:
     def __init__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> None:
         self.function, self.pending, self.n_joined = function, deque(enumerate(items)), 1
         self.results: list[Any] = [None] * len(items)
-        self.error: BaseException | None = None
+        self.errors: dict[int, BaseException] = {}
         self.running = threading.Lock()
         self.running.acquire()
 
@@ -89,7 +89,10 @@ class Threads:
             helper.join()
 
     def map(self, function: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
-        """Apply ``function`` to each item. Threads take items in order, so put slow ones first."""
+        """Apply ``function`` to each item. Threads take items in order, so put slow ones first.
+
+        Of several failures, that of the earliest item is raised.
+        """
         job = _Job(function, items)
         with self._counting:
             self._jobs.append(job)
@@ -98,8 +101,8 @@ class Threads:
                 self._n_working -= 1
                 self._call_helpers()
             job.running.acquire()
-        if job.error is not None:
-            raise job.error
+        if job.errors:
+            raise job.errors[min(job.errors)]
         self.check()
         return job.results
 
@@ -119,7 +122,7 @@ class Threads:
             except CancelledError:
                 self._failed.set()
             except BaseException as error:
-                job.error = job.error or error
+                job.errors[position] = error
                 self._failed.set()
 
     def _call_helpers(self) -> None:

@@ -81,6 +81,17 @@ def test_a_failure_ends_the_other_tasks(failing):
         threads.map(task, range(1000))
 
 
+def test_the_earliest_items_failure_is_the_one_raised(monkeypatch):
+    monkeypatch.setattr(module, "_cores", lambda: 2)
+
+    def fail(delay):
+        time.sleep(delay)
+        raise KeyError(delay)
+
+    with pytest.raises(KeyError, match="0.05"), using_threads(2) as threads:
+        threads.map(fail, [0.05, 0])
+
+
 def test_fits_side_by_side_share_the_cores():
     with using_threads(1000) as first:
         alone = first.count
