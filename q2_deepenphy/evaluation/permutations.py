@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..cohort.training import Cohort
 from ..compute.devices import Machine
+from ..compute.matrices import offsets
 from ..compute.threads import using_threads
 from ..features.covariates import fit_covariates
 from ..features.views import CladeTotals
@@ -65,7 +66,7 @@ def permute(groups: np.ndarray, strata: np.ndarray, rng: np.random.Generator) ->
     donor = np.empty(len(sizes), int)
     donor[np.argsort(stratum, kind="stable")] = np.lexsort((rng.random(len(sizes)), stratum))
     takers, givers = (np.lexsort((rng.random(len(groups)), groups)) for _ in range(2))
-    starts, own = sizes.cumsum() - sizes, groups[takers]
+    starts, own = offsets(sizes), groups[takers]
     source = np.empty(len(groups), int)
     source[takers] = givers[starts[donor[own]] + (np.arange(len(groups)) - starts[own]) % sizes[donor[own]]]
     return source

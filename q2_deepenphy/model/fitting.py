@@ -119,20 +119,26 @@ def fit_variants(
         )
         panels = choose_panels(training, max(size or 0 for size in sizes))
         validation, n_groups = cohort.take(training.held_out), int(cohort.groups.max()) + 1
-        truth = training.targets.take(training.held_out)
+        truth, composition = training.targets.take(training.held_out), cohort.samples.counts.composition
 
         def train(size: int | None) -> tuple[Model, torch.Tensor]:
             """A model with no prior or calibration yet, and its out-of-fold scores."""
-            own, parts, held_out = _train(training) if size is None else _train_on(training, [p[:size] for p in panels])
+            if size is None:
+                own, panel = training, None
+                parts, held_out = _train(training)
+            else:
+                *by_fold, panel = (chosen[:size] for chosen in panels)
+                own = training.on_panel(panel, folds, share=0.5)
+                (parts, _), held_out = threads.run(partial(_train, own), partial(_fair_scores, training, by_fold))
             asked = replace(options, panel_size=size)
             model = Model(
                 objective=objective,
                 tree=cohort.tree,
-                composition=cohort.samples.counts.composition,
+                composition=composition,
                 covariates=own.covariates,
                 views=dict(sorted(own.views.items())),
                 parts=parts,
-                panel=None if size is None else panels[-1][:size],
+                panel=panel,
                 blend=Blend.fit(held_out, truth, n_groups=n_groups) if preset.blend else None,
                 depth_correction=None,
                 record=Record(asked, seed, len(cohort), n_groups, cohort.group_name, cohort.notes, 0.0, FORMAT_VERSION),
@@ -156,22 +162,21 @@ def fit_variants(
     return models
 
 
-def _train(training: Training) -> tuple[Training, list[Part], list[torch.Tensor]]:
-    """The training, its parts, and their out-of-fold scores."""
+def _train(training: Training) -> tuple[list[Part], list[torch.Tensor]]:
+    """The parts, and their out-of-fold scores."""
     trained = training.threads.map(lambda tag: LEARNERS[tag].train(training), training.settings.parts[::-1])[::-1]
-    return training, [each.part for each in trained], [each.held_out for each in trained]
+    return [each.part for each in trained], [each.held_out for each in trained]
 
 
-def _train_on(training: Training, panels: list[np.ndarray]) -> tuple[Training, list[Part], list[torch.Tensor]]:
-    """The same on the last of ``panels``, which all samples chose.
+def _fair_scores(training: Training, panels: list[np.ndarray]) -> list[torch.Tensor]:
+    """Each part's out-of-fold scores, from models of the ``panels`` that each fold chose for itself.
 
-    The parts' own scores would flatter that panel, since the validation samples helped to choose
-    it. Those given are from models of the other ``panels``, which each fold chose for itself.
+    The scores of a panel that all samples chose would flatter it, since the validation samples helped to choose it.
     """
-    share, folds = 0.5 / len(training.folds), training.folds
-    trainings = [training.on_panel(panel, [fold], share=share) for panel, fold in zip(panels, folds, strict=False)]
-    final, *by_fold = training.threads.map(_train, [training.on_panel(panels[-1], folds, share=0.5), *trainings])
-    return *final[:2], [torch.cat(scores, dim=-1) for scores in zip(*(own[2] for own in by_fold), strict=True)]
+    folds, share = training.folds, 0.5 / len(training.folds)
+    trainings = [training.on_panel(panel, [fold], share=share) for panel, fold in zip(panels, folds, strict=True)]
+    by_fold = [scores for _, scores in training.threads.map(_train, trainings)]
+    return [torch.cat(scores, dim=-1) for scores in zip(*by_fold, strict=True)]
 
 
 def _depth_correction(model: Model, samples: Samples, machine: Machine, rng: np.random.Generator) -> DepthCorrection:

@@ -13,9 +13,13 @@ BATCH_NORM_MOMENTUM = 0.1
 SECANT_GAP = 1e-2
 """Closer to the reference than this, DeepLIFT's secant is replaced by the mean of two slopes."""
 
-LAYER = np.dtype(
-    [(name, np.int64) for name in "mlp slot n_slots weight row n_units norm n_normed out_row is_last activates".split()]
-)
+
+def record(names: str) -> np.dtype:
+    """The type of a table with a whole number for each of the ``names``."""
+    return np.dtype([(name, np.int64) for name in names.split()])
+
+
+LAYER = record("mlp slot n_slots weight row n_units norm n_normed out_row is_last activates")
 """One layer of one MLP.
 
 It reads ``n_slots`` values, listed from ``slot`` on, through a ``[n_slots, n_units]`` matrix that

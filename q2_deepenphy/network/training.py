@@ -100,10 +100,11 @@ def _draws(
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None, torch.Tensor]]:
     """Each step's rows, masks and targets. They are drawn for some steps at once, and so sent to a GPU less often."""
     while True:
-        lists, own_masks = zip(
-            *(([next(own) for own in batches], next(masks)) for _ in range(_STEPS_DRAWN)), strict=True
-        )
-        rows = np.array(lists)
+        drawn, own_masks = [], []
+        for _ in range(_STEPS_DRAWN):  # in this order, since the masks share a generator with the batches
+            drawn.append([next(own) for own in batches])
+            own_masks.append(next(masks))
+        rows = np.array(drawn)
         wanted = torch.from_numpy(np.moveaxis(targets.numpy()[:, rows], 0, 2).copy()).to(device)
         yield from zip(rows, own_masks, wanted, strict=True)
 

@@ -44,7 +44,7 @@ def roc_auc_of_each(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     values = probabilities[:, codes]
     is_case, contest = np.broadcast_to(truth == codes[:, None], values.shape), np.arange(values.size) // len(truth)
     wins, cases, others = _contests(is_case.ravel(), values.ravel(), np.ones((1, values.size)), contest)
-    return mean_of_known(list(ratio(wins, cases * others).reshape(values.shape[:2]).T))
+    return mean_of_known(ratio(wins, cases * others).reshape(values.shape[:2]).T)
 
 
 def _contests(

@@ -22,6 +22,12 @@ def _weights(o: Operands, layer: Any, unit: int, two: bool) -> tuple[Any, Any]:
 
 
 @inlined
+def _spare_rows(o: Operands, layer: Any, spare: int, unit: int) -> tuple[Any, Any]:
+    """The rows for a unit's slopes and for its outputs, where the ``Plan`` has its reader look."""
+    return row(o.hidden, spare + 1 + unit), row(o.hidden, spare + 1 + layer.n_normed + unit)
+
+
+@inlined
 def _moments(o: Operands, layer: Any, two: bool) -> tuple[float, float, float, float, float]:
     """The inputs' two means, then their covariances: of ``x0`` with itself, with ``x1``, and of ``x1`` with itself."""
     x0, x1, valid = values(o, layer.slot), values(o, layer.slot + two), row(o.valid, 0)
@@ -42,7 +48,7 @@ def _activate(o: Operands, layer: Any, spare: int, two: bool, with_slopes: bool)
     """Fill the spare rows with the outputs and, ahead of those, with ELU's slopes."""
     x0, x1, width = values(o, layer.slot), values(o, layer.slot + two), layer.n_normed
     for unit in range(width):
-        slopes, out = row(o.hidden, spare + 1 + unit), row(o.hidden, spare + 1 + width + unit)
+        slopes, out = _spare_rows(o, layer, spare, unit)
         (factor, offset), (w0, w1) = line(o, layer.norm + unit), _weights(o, layer, unit, two)
         w0, w1, (p0, p1) = w0 * factor, w1 * factor, _weights(o, layer, width + unit, two)
         reference = splat(x0[0]) * w0 + offset + splat(x1[0]) * w1
@@ -70,7 +76,7 @@ def _weight_gradients(o: Operands, layer: Any, spare: int, two: bool, gradient: 
     x0, x1, width = values(o, layer.slot), values(o, layer.slot + two), layer.n_normed
     m0, m1, c00, c01, c11 = _moments(o, layer, two)
     for unit in range(width):
-        slopes, d_out = row(o.hidden, spare + 1 + unit), row(o.hidden, spare + 1 + width + unit)
+        slopes, d_out = _spare_rows(o, layer, spare, unit)
         plain = by_gap0 = by_gap1 = skip0 = skip1 = zeros(REGISTER)
         for j in range(0, o.x.shape[1], REGISTER):
             d, a = load_lanes(d_out, j, REGISTER), load_lanes(x0, j, REGISTER)
@@ -114,7 +120,7 @@ def backward(o: Operands, layer: Any, spare: int, gradient: np.ndarray, d_x: np.
     """Go on from the gradients that have replaced the outputs."""
     if not o.training:
         for unit in range(layer.n_normed):
-            slopes, d_out = row(o.hidden, spare + 1 + unit), row(o.hidden, spare + 1 + layer.n_normed + unit)
+            slopes, d_out = _spare_rows(o, layer, spare, unit)
             for j in range(0, o.x.shape[1], LANES):
                 store(slopes, j, load(slopes, j) * load(d_out, j))
         value_gradients(o, layer, spare + 1, layer.slot, layer.n_slots, spare, d_x)

@@ -2,23 +2,18 @@
 
 import numpy as np
 
-from ..layout import Layout
+from ..layout import Layout, record
 
 GROUP_SIZE = 5
 """The products are written out for up to this many slots at a time, held in registers."""
 LIGHT_SLOTS = 2
 """An MLP of one layer that reads at most this many inputs, and nothing else, is light."""
 
-
-def _fields(names: str) -> np.dtype:
-    return np.dtype([(name, np.int64) for name in names.split()])
-
-
-GROUP = _fields("slot count opens closes")
+GROUP = record("slot count opens closes")
 """``count`` slots from ``slot`` on. They may be the first or last that read a light layer; otherwise that is -1."""
-STEP = _fields("layer start stop")
+STEP = record("layer start stop")
 """A layer that is not light, and its groups."""
-TASK = _fields("fold member start stop spare")
+TASK = record("fold member start stop spare")
 """One member's steps in one fold, and the first of its spare hidden rows."""
 
 

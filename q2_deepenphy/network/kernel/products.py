@@ -17,13 +17,8 @@ def _group(o: Operands, slot: int) -> Any:
 @inlined
 def add_slots(o: Operands, layer: Any, slot: int, count: int, adding: bool, fetching: bool) -> None:
     """Set the layer's units to the slots' products, or add those. Meanwhile it may fetch the next slots' rows."""
-    first, step, w, n_units, units = (
-        first_weight(layer, slot),
-        np.uint64(layer.n_units),
-        o.parameters,
-        layer.n_units,
-        layer.row,
-    )
+    first, step, w = first_weight(layer, slot), np.uint64(layer.n_units), o.parameters
+    units, n_units = layer.row, layer.n_units
     (x0, x1, x2, x3, x4), ahead = _group(o, slot), _group(o, slot + count)
     for j in range(0, o.x.shape[1], LANES):
         if fetching:
